@@ -1,0 +1,66 @@
+"""The sRGB transfer curve, and the picture type that the rest of the package shares."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastintrinsic.checks import Array, real_array
+from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.tones import encode_srgb
+
+MAX_PIXELS = 450_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A picture in linear light with sRGB primaries.
+
+    `pixels` is float32, (H, W) or (H, W, 3), and may be negative or above 1. `alpha` is None or (H, W)
+    from 0 to 1, and is not multiplied in. `jpeg` records that the picture came from a JPEG file.
+    """
+
+    pixels: Array
+    alpha: Array | None = None
+    jpeg: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        pixels = np.asarray(self.pixels)
+        if pixels.dtype.kind != "f":
+            raise TypeError(
+                f"an Image holds linear floats, not {pixels.dtype}; pass integer arrays to decompose directly"
+            )
+        if pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,)) or pixels.size == 0:
+            raise ValueError(f"pixels must have shape (H, W) or (H, W, 3), not {pixels.shape}; give alpha separately")
+        check_size(*pixels.shape[:2])
+        if pixels.shape[2:] == (1,):
+            pixels = pixels[..., 0]
+        with np.errstate(over="ignore"):
+            object.__setattr__(self, "pixels", np.require(pixels, np.float32, "CAW"))
+        if self.alpha is not None:
+            alpha = real_array("alpha", self.alpha, pixels.shape[:2]).astype(np.float32, copy=False)
+            if alpha.min() < 0 or alpha.max() > 1:
+                raise ValueError("alpha must lie between 0 and 1")
+            object.__setattr__(self, "alpha", alpha)
+
+
+def check_size(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise ValueError(f"{width}x{height} pixels is too large: the limit is {MAX_PIXELS // 10**6} megapixels")
+
+
+def from_srgb(encoded: ArrayLike) -> Array:
+    """sRGB's tone scale, from 0 to 1, as linear light."""
+    encoded = np.asarray(encoded)
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((np.maximum(encoded, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def to_srgb(linear: ArrayLike, *, threads: int | None = None) -> Array:
+    """Linear light as 8-bit sRGB, clipped, for display."""
+    linear = np.asarray(linear)
+    if linear.dtype.kind != "f":
+        raise TypeError(f"to_srgb takes linear floats, not {linear.dtype}")
+    if linear.size == 0:
+        return np.zeros(linear.shape, np.uint8)
+    rows = np.require(linear, np.float32, "CAW").reshape(len(np.atleast_2d(linear)), -1)
+    return encode_srgb(rows, 1, np.uint8, thread_count(threads)).reshape(linear.shape)
