@@ -1,0 +1,1 @@
+"""The decomposition methods: each turns a picture into target derivatives and weights."""

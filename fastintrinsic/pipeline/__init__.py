@@ -1,0 +1,1 @@
+"""`decompose` and its result. A picture passes once: read, coerce, judge, integrate, scale."""

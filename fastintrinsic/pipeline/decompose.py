@@ -1,0 +1,126 @@
+"""The steps that every method shares."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastintrinsic.checks import Array
+from fastintrinsic.io.read import ImageLike
+from fastintrinsic.kernels.layers import compose, enlarge
+from fastintrinsic.kernels.pyramid import fill_outside, weighted
+from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.methods.base import Evidence, Method, Picture
+from fastintrinsic.methods.boosted import Boosted
+from fastintrinsic.methods.retinex import Retinex
+from fastintrinsic.methods.tappen import Tappen
+from fastintrinsic.pipeline.frame import Frame, largest_channel, percentile
+from fastintrinsic.pipeline.hints import Hints, apply_hints
+from fastintrinsic.pipeline.result import Decomposition
+from fastintrinsic.pipeline.shading import integrate_evidence, judge
+from fastintrinsic.pipeline.tint import add_tint
+
+METHODS: dict[str, type[Method]] = {"boosted": Boosted, "tappen": Tappen, "retinex": Retinex}
+WHITE_PERCENTILE, WHITE = 99, 0.9
+GUIDE_FLOOR = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """The checked choices behind a decomposition."""
+
+    method: Method
+    shading: str
+    tileable: bool
+    hints: Hints | None
+
+    @classmethod
+    def of(cls, method: str | Method, shading: str, tileable: bool, hints: Hints | None) -> Self:
+        if not isinstance(method, str | Method):
+            raise TypeError(f"method must be a name or a settings object such as Tappen(), not {method!r}")
+        if isinstance(method, str) and method not in METHODS:
+            raise ValueError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+        if shading not in ("gray", "color"):
+            raise ValueError(f'shading must be "gray" or "color", not {shading!r}')
+        if not isinstance(hints, Hints | None):
+            raise TypeError(f"hints must be a Hints, not {type(hints).__name__}")
+        return cls(METHODS[method]() if isinstance(method, str) else method, shading, bool(tileable), hints)
+
+
+def decompose(
+    image: ImageLike,
+    *,
+    method: str | Method = "boosted",
+    mask: ArrayLike | None = None,
+    linear: bool | None = None,
+    shading: str = "gray",
+    tileable: bool = False,
+    hints: Hints | None = None,
+    threads: int | None = None,
+) -> Decomposition:
+    """Split a picture into reflectance and shading, which multiply back to it.
+
+    `image` is a path, an `Image`, a Pillow image, or an array of shape (H, W) or (H, W, 1, 3 or 4).
+    Unsigned integers are sRGB. A float array needs `linear=True` or `linear=False`.
+
+    `method` is "boosted", "tappen" or "retinex", or a `Boosted`, `Tappen` or `Retinex` with settings.
+    Only pixels where `mask` is true and alpha is above 0 are used. `shading="color"` also estimates the
+    light's colour. `tileable` wraps the borders. `hints` are strokes that correct the result.
+
+    Surfaces are taken to be matte: highlights and glass end up in either layer.
+
+    >>> photo = np.random.default_rng(0).integers(256, size=(32, 48, 3), dtype=np.uint8)
+    >>> result = decompose(photo)
+    >>> np.allclose(result.reflectance * result.shading, result.image, atol=1e-5)
+    True
+    """
+    options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
+    frame = Frame.of(image, mask, linear, threads)
+    picture = frame.picture(options.method.working_pixels, threads)
+    log_shading = at_full_size(estimate(frame, picture, options, threads), frame, picture, options, threads)
+    explain = functools.partial(_explain, frame, options, threads)
+    return layers(frame, log_shading, white_scale(frame, log_shading), threads, explain)
+
+
+def estimate(frame: Frame, picture: Picture, options: Options, threads: int) -> Array:
+    """Planes of log shading at the picture's size: one, or three for coloured light."""
+    if options.hints is not None:
+        options.hints.check_shape(frame.shape)
+    log_shading = integrate_evidence(judge(options.method, picture, options.tileable, False, threads), threads)
+    if options.hints is not None:
+        log_shading = apply_hints(log_shading, picture, options.hints, frame.mask, options.tileable, threads)
+    if options.shading == "color" and frame.pixels.shape[2] == 3:
+        return add_tint(log_shading, picture)
+    return log_shading[None]
+
+
+def at_full_size(log_shading: Array, frame: Frame, picture: Picture, options: Options, threads: int) -> Array:
+    if log_shading.shape[1:] == frame.shape:
+        return log_shading
+    if picture.mask is not None:
+        log_shading = fill_outside(weighted(log_shading, picture.mask), threads)
+    guide = np.log(picture.brightness + GUIDE_FLOOR)
+    return enlarge(log_shading, guide, frame.pixels, frame.peak, GUIDE_FLOOR, options.tileable, threads)
+
+
+def white_scale(frame: Frame, log_shading: Array) -> float:
+    """The factor on `exp(log_shading)` that puts reflectance's high percentile at WHITE."""
+    if not len(frame.samples):
+        return 1.0
+    shading = np.exp(log_shading.reshape(len(log_shading), -1).take(frame.samples, axis=1).T, dtype=np.float64)
+    return percentile(largest_channel(frame.sampled / shading), WHITE_PERCENTILE) / WHITE
+
+
+def layers(
+    frame: Frame, log_shading: Array, scale: float, threads: int, explain: Callable[[], Evidence] | None = None
+) -> Decomposition:
+    arrays = *compose(frame.pixels, log_shading, scale, frame.mask, threads), frame.pixels
+    reflectance, shading, image = (array[..., 0] if array.shape[2] == 1 else array for array in arrays)
+    return Decomposition(reflectance, shading, image, frame.alpha, frame.mask, explain)
+
+
+def _explain(frame: Frame, options: Options, threads: int) -> Evidence:
+    return judge(options.method, frame.picture(options.method.working_pixels, threads), options.tileable, True, threads)

@@ -1,0 +1,97 @@
+"""The checked input at full size, and the picture that a method works on."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastintrinsic.checks import Array, boolean_mask
+from fastintrinsic.io.read import ImageLike, as_image
+from fastintrinsic.kernels.layers import shrink
+from fastintrinsic.kernels.pyramid import fill_outside
+from fastintrinsic.kernels.tones import LARGEST, clamp
+from fastintrinsic.methods.base import Picture
+
+PEAK_PERCENTILE = 99
+SAMPLES = 8192  # pixels behind each percentile
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    pixels: Array  # (H, W, 1 or 3) linear float32, finite and not negative
+    mask: Array | None
+    alpha: Array | None
+    jpeg: bool
+    samples: Array  # flat indices of pixels that are inside the mask and not black
+    sampled: Array  # their values
+    peak: float
+
+    @classmethod
+    def of(cls, image: ImageLike, mask: ArrayLike | None, linear: bool | None, threads: int) -> Self:
+        source = as_image(image, linear, threads)
+        given = source.pixels.reshape(*source.pixels.shape[:2], -1)
+        inside = None if mask is None else boolean_mask(mask, given.shape[:2])
+        if source.alpha is not None:
+            inside = source.alpha > 0 if inside is None else inside & (source.alpha > 0)
+            if not inside.any():
+                raise ValueError("nothing is left to decompose: the mask is empty once alpha = 0 is taken out")
+        if inside is not None and inside.all():
+            inside = None
+        pixels = np.empty_like(given) if source is image else given  # the caller's own stays as it is
+        if not clamp(given, inside, pixels, threads):
+            raise ValueError(
+                f"the image contains NaN, infinity or values past {LARGEST:g}; replace them, or mask them out"
+            )
+        samples = _sample(pixels, inside)
+        sampled = pixels.reshape(-1, pixels.shape[2]).take(samples, axis=0)
+        peak = percentile(largest_channel(sampled), PEAK_PERCENTILE) if len(samples) else 1.0
+        return cls(pixels, inside, source.alpha, source.jpeg, samples, sampled, max(peak, 1 / LARGEST))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def picture(self, most_pixels: int | None, threads: int) -> Picture:
+        """The frame over its peak, shrunk if it has more than `most_pixels`."""
+        height, width = self.shape
+        scale = math.sqrt(min(1, (most_pixels or math.inf) / (height * width)))
+        shape = max(1, round(height * scale)), max(1, round(width * scale))
+        planes = shrink(self.pixels, self.mask, self.peak, shape, threads)
+        if self.mask is None:
+            return Picture(planes, None, self.jpeg)
+        return Picture(fill_outside(planes, threads), planes[-1] > 0, self.jpeg)
+
+
+def largest_channel(pixels: Array) -> Array:
+    return np.maximum(np.maximum(pixels[..., 0], pixels[..., -1]), pixels[..., pixels.shape[-1] // 2])
+
+
+def percentile(values: Array, rank: float) -> float:
+    place = round((len(values) - 1) * rank / 100)
+    return float(np.partition(values, place)[place])
+
+
+def _spread(count: int) -> Array:
+    """Up to SAMPLES of `count` indices, one from each equal stretch, at offsets that follow no pattern of rows."""
+    if count <= 2 * SAMPLES:
+        return np.arange(count)
+    steps = np.arange(SAMPLES)
+    offsets = steps * 0.6180339887498949
+    return ((steps + offsets - np.floor(offsets)) * (count / SAMPLES)).astype(np.intp)
+
+
+def _sample(pixels: Array, mask: Array | None) -> Array:
+    flat = pixels.reshape(-1, pixels.shape[2])
+
+    def usable(indices: Array | slice) -> Array:
+        lit = largest_channel(flat[indices]) > 0
+        return lit if mask is None else lit & mask.ravel()[indices]
+
+    tried = _spread(len(flat))
+    samples = tried[usable(tried)]
+    if 4 * len(samples) < len(tried):
+        samples = np.flatnonzero(usable(slice(None)))
+        samples = samples[_spread(len(samples))]
+    return samples

@@ -1,0 +1,63 @@
+"""The colour of the light, as a function of its strength.
+
+A surface is lit by a mixture, such as sun and sky or a lamp and the room, and its shading tells how much
+of each it gets. So wherever shading changes and paint does not, chromaticity shows the light's.
+"""
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.pyramid import halve, weighted
+from fastintrinsic.methods.base import Picture
+
+MOST_PIXELS = 10_000
+LAGS = (2, 5)
+FLOOR = 2e-3
+# Log colour directions: warm against cool, and green against magenta, along which lights differ less.
+AXES = np.array([[1, 0, -1], [-1, 2, -1]], np.float32) / np.sqrt([[2], [6]], dtype=np.float32)
+RIDGES = (3e-4, 1e-3)
+
+
+def add_tint(log_shading: Array, picture: Picture) -> Array:
+    """Three planes of log shading from one. The strongest light counts as white."""
+    sums = weighted(np.concatenate([picture.planes, log_shading[None]]), picture.inside)
+    while sums[0].size > MOST_PIXELS:
+        sums = halve(sums)
+    known = sums[-1] > 0
+    means = sums[:-1] / np.where(known, sums[-1], 1)
+    logs, shading = np.log(means[:3] + FLOOR), means[3]
+    darkest, brightest = np.percentile(shading[known], [2, 95]).tolist()
+    span = max(brightest - darkest, 1e-3)
+
+    def depth(values: Array) -> Array:
+        return np.clip((brightest - values) * (1 / span), 0, 1)
+
+    fields = np.stack(
+        [depth(shading), depth(shading) ** 2, *np.einsum("ac,cyx", AXES, logs), shading, logs.mean(axis=0) - shading]
+    )
+    trust = known * means[:3].min(axis=0) / (means[:3].min(axis=0) + 2 * FLOOR)
+    cuts = [cut for lag in LAGS for cut in ((np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag]))]
+    changes = np.hstack([(fields[:, *a] - fields[:, *b]).reshape(len(fields), -1) for a, b in cuts])
+    weights = np.hstack([(trust[a] * trust[b]).ravel() for a, b in cuts])
+    linear, square = (AXES.T @ _fit(changes, weights)).T.astype(np.float32)[..., None, None]
+    deep = depth(log_shading)
+    return log_shading + deep * (linear + square * deep)
+
+
+def _fit(changes: Array, weights: Array) -> Array:
+    """Robust regression of the two chromaticity changes on the two powers of depth, as (axis, power)."""
+    inputs, chroma, light, paint = changes[:2], changes[2:4], changes[4], changes[5]
+    whole = weights.sum() + 1e-9
+    weights = weights * light**2 / (light**2 + paint**2 + 1e-6)
+    coefficients = np.zeros((2, 2), np.float32)
+    for _ in range(4):
+        misfit = ((chroma - np.einsum("ap,pn", coefficients, inputs)) ** 2).sum(axis=0)
+        scaled = inputs * (weights / (whole * (1 + misfit / (0.02 + 0.1 * np.abs(light)) ** 2) ** 2))
+        moments, targets = np.einsum("pn,qn", scaled, inputs), np.einsum("an,pn", chroma, scaled)
+        coefficients = np.array(
+            [
+                np.linalg.solve(moments + ridge * np.eye(2), target)
+                for ridge, target in zip(RIDGES, targets, strict=True)
+            ]
+        )
+    return coefficients

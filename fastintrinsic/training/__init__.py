@@ -1,0 +1,1 @@
+"""Synthetic examples and the fitting of models to them."""
