@@ -1,0 +1,101 @@
+"""The default method: boosted trees share out each derivative, from a coarse scale to the finest."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastintrinsic.checks import Array, whole_number
+from fastintrinsic.kernels.context import FLOOR, describe
+from fastintrinsic.kernels.pyramid import blur, double, halve
+from fastintrinsic.kernels.shares import Stage, judge_derivatives
+from fastintrinsic.kernels.solver import solve_roughly
+from fastintrinsic.kernels.system import System
+from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
+from fastintrinsic.models.boosted import BoostedModel
+from fastintrinsic.models.load import shipped_model
+
+PULL = 1e-4  # towards the coarser scale's shading
+EVEN = 0.0
+ITERATIONS = 5
+LIT_PERCENTILE = 90  # the features see shading as 1 here
+
+
+class Scale(NamedTuple):
+    planes: Array
+    inside: Array  # the mask as float32
+
+
+@dataclass(frozen=True)
+class Boosted(Method):
+    """The default method. It needs no light direction, and was trained on generated scenes alone.
+
+    `model` is a trained model or its path. A picture of more than `max_pixels` is judged at that size, and
+    its shading enlarged along its own edges; a lower value is faster and keeps less fine shading.
+    """
+
+    model: Any = None
+    max_pixels: int = 960 * 540
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", checked_model(self.model, BoostedModel))
+        object.__setattr__(self, "max_pixels", whole_number("max_pixels", self.max_pixels, 1))
+
+    @property
+    def working_pixels(self) -> int:
+        return self.max_pixels
+
+    def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
+        model: Any = self.model or shipped_model("boosted")
+        *coarse, finest = pyramid(picture, len(model.stages), threads)
+        log_shading = first_guess(coarse[0])
+        for scale, stage in zip(coarse[1:], model.stages, strict=False):
+            log_shading = refine(scale, stage, log_shading, threads)
+        return _judge_scale(finest, model.stages[-1], log_shading, explain, threads)
+
+
+def pyramid(picture: Picture, stages: int, threads: int) -> list[Scale]:
+    """From the scale before the first stage's to the picture's own."""
+    scales = [Scale(picture.planes, picture.inside.astype(np.float32))]
+    for _ in range(stages):
+        planes = halve(scales[0].planes, threads)
+        inside = (
+            np.ones(planes.shape[1:], np.float32) if picture.mask is None else np.ceil(halve(scales[0].inside[None])[0])
+        )
+        scales.insert(0, Scale(planes, inside))
+    return scales
+
+
+def first_guess(scale: Scale) -> Array:
+    """Blurred log brightness."""
+    return blur(np.log(scale.planes.mean(axis=0, keepdims=True) + FLOOR), 1.5)[0]
+
+
+def prior_at(scale: Scale, coarse: Array, threads: int) -> Array:
+    """The coarser scale's log shading at this one."""
+    step = 1 + int(coarse.size**0.5) // 64
+    known = coarse[::step, ::step][scale.inside[:: 2 * step, :: 2 * step] > 0]
+    known = known if known.size else coarse.ravel()
+    place = len(known) * LIT_PERCENTILE // 100
+    return double((coarse - np.partition(known, place)[place])[None], scale.inside.shape, threads)[0]
+
+
+def refine(scale: Scale, stage: Stage, coarse: Array, threads: int) -> Array:
+    """Log shading at `scale`."""
+    system = _judge_scale(scale, stage, coarse, False, threads).system
+    if EVEN:
+        import dataclasses
+
+        system = dataclasses.replace(system, pull=np.full(scale.inside.shape, EVEN, np.float32))
+    return solve_roughly(system, threads, ITERATIONS, system.anchor)
+
+
+def _judge_scale(scale: Scale, stage: Stage, coarse: Array, explain: bool, threads: int) -> Evidence:
+    prior = prior_at(scale, coarse, threads)
+    vertical, horizontal = judge_derivatives(
+        describe(scale.planes, prior, scale.inside, threads), scale.inside, stage, explain, threads
+    )
+    system = System(
+        vertical[0], horizontal[0], vertical[1], horizontal[1], pull=scale.inside * np.float32(PULL), anchor=prior
+    )
+    return Evidence(system, {"final": (vertical[2], horizontal[2])} if explain else {}, iterations=ITERATIONS)
