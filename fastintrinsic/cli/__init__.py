@@ -1,0 +1,31 @@
+"""The command line. It parses and prints; the library loads only once a command runs."""
+
+import sys
+
+import click
+
+from fastintrinsic.cli.pictures import decompose, delight, demo, video
+from fastintrinsic.cli.research import evaluate, train
+
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except (ValueError, TypeError, OSError, ImportError, MemoryError, ArithmeticError) as error:
+            raise click.ClickException(str(error) or type(error).__name__) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted. Finished files are kept.", err=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, decompose, delight, video, train, evaluate],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="fastintrinsic")
+def main() -> None:
+    """Split photographs into reflectance (the paint) and shading (the light)."""

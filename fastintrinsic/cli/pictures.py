@@ -1,0 +1,135 @@
+"""Commands that turn pictures into pictures."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+import fastintrinsic as fi
+from fastintrinsic.cli import options
+
+_batch = options.together(
+    click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path)),
+    options.output_folder("."),
+    options.method,
+    options.picture,
+    click.option("--tileable", is_flag=True, help="The inputs tile, and so must the results."),
+    click.option("--same-material", type=options.FILE, help="Strokes, one colour for each material."),
+    click.option("--same-light", type=options.FILE, help="Strokes, one colour for each evenly lit area."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    options.common,
+)
+
+
+@click.command()
+@options.output_folder("demo")
+@options.common
+def demo(directory: Path, overwrite: bool, threads: int | None, quiet: bool) -> None:
+    """Render a scene, decompose it, and write the layers and a preview."""
+    from fastintrinsic.jobs.demo import run_demo
+
+    for path in run_demo(directory, overwrite, threads):
+        if not quiet:
+            click.echo(click.format_filename(path))
+
+
+@click.command()
+@_batch
+@options.shading("gray")
+def decompose(**arguments: Any) -> None:
+    """Write STEM_reflectance and STEM_shading for files and folders.
+
+    Outputs that already match their input and settings are skipped.
+    """
+    _run_batch(fi.decompose_files, **arguments)
+
+
+@click.command()
+@_batch
+@options.shading("color")
+@click.option(
+    "--strength", type=click.FloatRange(0, 1), default=1.0, show_default=True, help="0 leaves the input as it is."
+)
+def delight(**arguments: Any) -> None:
+    """Take the light out of textures, writing STEM_delit."""
+    _run_batch(fi.delight_files, **arguments)
+
+
+@click.command()
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@options.output_folder(".")
+@options.method
+@options.shading("gray")
+@click.option("-m", "--mask", type=options.FILE, help="A picture that is white where pixels are to be used.")
+@click.option("-l", "--linear", flag_value=True, default=None, help="The frames are linear, whatever their tags say.")
+@click.option(
+    "--format",
+    type=click.Choice(["mp4", "mkv", "mov", "png", "tif", "exr", "jpg"]),
+    help="A video format, or a picture format for folders of frames.  [default: mp4 for a video, png for a folder]",
+)
+@click.option(
+    "--fps", type=click.FloatRange(0, min_open=True), help="Frame rate of the output.  [default: the input's, or 24]"
+)
+@options.common
+def video(
+    source: Path, directory: Path, method: str, model: Path | None, light_angle: str | None, quiet: bool, **rest: Any
+) -> None:
+    """Decompose a video file or a folder of frames, steadily."""
+    from fastintrinsic.jobs.video_files import decompose_video_file
+
+    saved = decompose_video_file(
+        source, directory, method=options.settings(method, model, light_angle), progress=not quiet, **rest
+    )
+    if not quiet:
+        click.echo(f"{', '.join(map(click.format_filename, saved.paths))} (gain {saved.gain:.6g})")
+
+
+@contextmanager
+def _executor(scheduler: str | None) -> Iterator[Any]:
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ImportError('--scheduler needs Dask: install the "dask" extra') from error
+    with Client(scheduler, set_as_default=False) as client:
+        yield client.get_executor(pure=False)
+
+
+def _run_batch(
+    function: Callable[..., Any],
+    inputs: tuple[Path, ...],
+    directory: Path,
+    method: str,
+    model: Path | None,
+    light_angle: str | None,
+    same_material: Path | None,
+    same_light: Path | None,
+    scheduler: str | None,
+    quiet: bool,
+    **rest: Any,
+) -> None:
+    from fastintrinsic.io.write import read_record
+
+    hints = fi.Hints(same_material, same_light) if same_material or same_light else None
+    settings = options.settings(method, model, light_angle)
+    with _executor(scheduler) as executor:
+        outcomes = function(
+            inputs, directory, executor=executor, method=settings, hints=hints, progress=not quiet, **rest
+        )
+    failures = [outcome for outcome in outcomes if outcome.error]
+    for outcome in outcomes:
+        if outcome.outputs and not quiet:
+            gain = (read_record(outcome.outputs[-1]) or {}).get("gain", 1)
+            click.echo(
+                ", ".join(map(click.format_filename, outcome.outputs)) + (f" (gain {gain:.6g})" if gain != 1 else "")
+            )
+    for source, _, error in failures:
+        click.echo(click.format_filename(f"{source}: {error.removeprefix(f'{source.absolute()}: ')}"), err=True)
+    if failures:
+        click.echo(f"{len(failures)} of {len(outcomes)} inputs failed", err=True)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Whole jobs over the one pipeline: batches, video, de-lighting, evaluation."""
