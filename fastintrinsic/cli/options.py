@@ -38,7 +38,7 @@ common = together(
     click.option("-q", "--quiet", is_flag=True, callback=_hush, help="Print only errors."),
 )
 method = together(
-    click.option("--method", type=click.Choice(["boosted", "tappen", "retinex"]), default="boosted", show_default=True),
+    click.option("--method", type=click.Choice(["boosted", "tappen", "retinex"]), help="[default: boosted; for delight, with its model of textures]"),
     click.option("--model", type=FILE, help="A model from `fastintrinsic train`, for boosted or tappen."),
     click.option("--light-angle", help='For tappen: degrees (0 is the right, 90 the top) or "auto".  [default: 90]'),
 )
@@ -61,7 +61,7 @@ def shading(default: str) -> Callable[[Command], Command]:
     )
 
 
-def settings(method: str, model: Path | None, light_angle: str | None) -> Any:
+def settings(method: str | None, model: Path | None, light_angle: str | None) -> Any:
     """The settings object that the `method` options describe."""
     if light_angle is not None and method != "tappen":
         raise click.UsageError("--light-angle applies only to --method tappen")
@@ -69,7 +69,7 @@ def settings(method: str, model: Path | None, light_angle: str | None) -> Any:
         if model is not None:
             raise click.UsageError("--model does not apply to --method retinex")
         return fi.Retinex()
-    if method == "boosted":
+    if method != "tappen":
         return fi.Boosted(model=model)
     try:
         angle = light_angle if light_angle == "auto" else float(light_angle or 90)

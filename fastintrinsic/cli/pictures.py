@@ -55,6 +55,8 @@ def decompose(**arguments: Any) -> None:
 )
 def delight(**arguments: Any) -> None:
     """Take the light out of textures, writing STEM_delit."""
+    if not (arguments["method"] or arguments["model"]):
+        arguments["model"] = fi.shipped_model("textures")
     _run_batch(fi.delight_files, **arguments)
 
 
@@ -75,7 +77,7 @@ def delight(**arguments: Any) -> None:
 )
 @options.common
 def video(
-    source: Path, directory: Path, method: str, model: Path | None, light_angle: str | None, quiet: bool, **rest: Any
+    source: Path, directory: Path, method: str | None, model: Path | None, light_angle: str | None, quiet: bool, **rest: Any
 ) -> None:
     """Decompose a video file or a folder of frames, steadily."""
     from fastintrinsic.jobs.video_files import decompose_video_file
@@ -104,7 +106,7 @@ def _run_batch(
     function: Callable[..., Any],
     inputs: tuple[Path, ...],
     directory: Path,
-    method: str,
+    method: str | None,
     model: Path | None,
     light_angle: str | None,
     same_material: Path | None,

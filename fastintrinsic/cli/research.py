@@ -9,7 +9,7 @@ import fastintrinsic as fi
 from fastintrinsic.cli import options
 
 _APPLIES_TO = {
-    "boosted": {"scenes"},
+    "boosted": {"scenes", "textures"},
     "tappen": {"light_angle", "rounds", "fit_compatibility", "figure"},
     "logistic-retinex": {"light_angle"},
 }
@@ -23,6 +23,7 @@ _APPLIES_TO = {
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--scenes", type=click.IntRange(0), help="boosted: how many scenes to generate.  [default: as shipped]")
+@click.option("--textures", flag_value=True, default=None, help="boosted: train the model that `delight` uses.")
 @click.option("--light-angle", type=float, help="tappen: where the light in FOLDER comes from.  [default: 90]")
 @click.option("--rounds", type=click.IntRange(1), help="tappen: how many stumps.  [default: 10]")
 @click.option("--fit-compatibility", flag_value=True, default=None, help="tappen: refit a, b and c.")

@@ -15,7 +15,30 @@ from fastintrinsic.checks import Array
 from fastintrinsic.color import check_size
 
 SUFFIXES = frozenset(
-    [".avif", ".bmp", ".exr", ".gif", ".hdr", ".heic", ".heif", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo", ".pbm", ".pfm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp"]
+    [
+        ".avif",
+        ".bmp",
+        ".exr",
+        ".gif",
+        ".hdr",
+        ".heic",
+        ".heif",
+        ".jfif",
+        ".jpe",
+        ".jpeg",
+        ".jpg",
+        ".mpo",
+        ".pbm",
+        ".pfm",
+        ".pgm",
+        ".png",
+        ".pnm",
+        ".ppm",
+        ".tga",
+        ".tif",
+        ".tiff",
+        ".webp",
+    ]
 )
 # Pillow would cut these to 8 bits, or cannot read them.
 _DEEP_FORMATS = {"png", "tiff", "openexr", "hdr", "pnm", "targa"}

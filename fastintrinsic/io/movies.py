@@ -1,5 +1,6 @@
 """Video files, through imageio's FFmpeg wrapper."""
 
+import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -60,34 +61,25 @@ def movie_writer(path: Path, shape: tuple[int, ...], fps: float, overwrite: bool
     # FFmpeg reports rates to two decimals, so 23.98 stands for 24000/1001.
     television = fps % 1 and abs(fps * 1.001 - round(fps * 1.001)) < 0.006
     rate = f"{round(fps * 1.001) * 1000}/1001" if television else repr(fps)
-    written = 0
+    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{width}x{height}", "-r", rate, "-i", "-"]
+    target = [
+        *_ENCODING,
+        "-pix_fmt",
+        "yuv444p" if (height | width) & 1 else "yuv420p",
+        "-f",
+        CONTAINERS[path.suffix[1:]],
+    ]
 
     def append(codes: Array) -> None:
-        nonlocal written
         if codes.shape[:2] != (height, width):
             raise ValueError("the frames differ in size, which a video file cannot hold")
-        writer.send(np.ascontiguousarray(codes))
-        written += 1
+        assert encoder.stdin
+        encoder.stdin.write(codes.tobytes())
 
+    # Not the wrapper's own writer, which does not tell whether FFmpeg succeeded.
     with replacing(path, overwrite) as partial:
-        writer = _ffmpeg().write_frames(
-            f"file:{partial.absolute()}",
-            (width, height),
-            pix_fmt_out="yuv444p" if (height | width) & 1 else "yuv420p",
-            quality=None,
-            codec="libx264",
-            macro_block_size=1,
-            ffmpeg_log_level="fatal",
-            input_params=["-r", rate],
-            output_params=[*_ENCODING, "-f", CONTAINERS[path.suffix[1:]]],
-        )
-        with closing(writer):
-            writer.send(None)
+        command = [_ffmpeg().get_ffmpeg_exe(), "-v", "error", *source, *target, f"file:{partial.absolute()}"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
             yield append
-        # The wrapper does not report a failure while the file is being finished.
-        try:
-            whole = read_movie(partial)[0]["duration"] >= (written - 1) / fps - 0.01
-        except ValueError:
-            whole = False
-        if not whole:
-            raise OSError(f"could not finish {path}; is the disk full?")
+        if encoder.returncode:
+            raise OSError(f"FFmpeg could not finish {path}")

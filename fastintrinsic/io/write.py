@@ -1,5 +1,6 @@
 """Images to files, tagged with their encoding, and the record that our outputs carry."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -112,7 +113,9 @@ def _write_jpeg(path: Path, codes: Array, description: str) -> None:
     profile = imagecodecs.cms_profile("srgb") if codes.ndim == 3 else None
     exif = PIL.Image.Exif()
     exif[_DESCRIPTION_TAG] = description
-    PIL.Image.fromarray(codes).save(path, "JPEG", quality=JPEG_QUALITY, subsampling=0, icc_profile=profile, exif=exif)
+    data = io.BytesIO()  # Pillow's own writing misses a disk that fills
+    PIL.Image.fromarray(codes).save(data, "JPEG", quality=JPEG_QUALITY, subsampling=0, icc_profile=profile, exif=exif)
+    path.write_bytes(data.getbuffer())
 
 
 def _write_tiff(path: Path, pixels: Array, description: str) -> None:

@@ -17,7 +17,7 @@ from fastintrinsic.checks import PathLike, boolean_mask, number
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.painted import read_mask
 from fastintrinsic.io.write import file_format, read_record, write_recorded
-from fastintrinsic.jobs.delight import delight
+from fastintrinsic.jobs.delight import delight, texture_method
 from fastintrinsic.jobs.naming import Item, plan
 from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.methods.base import Method
@@ -87,7 +87,7 @@ def delight_files(
     *,
     executor: Executor | None = None,
     strength: float = 1.0,
-    method: str | Method = "boosted",
+    method: str | Method | None = None,
     mask: ArrayLike | PathLike | None = None,
     linear: bool | None = None,
     shading: str = "color",
@@ -99,7 +99,7 @@ def delight_files(
     threads: int | None = None,
 ) -> list[Outcome]:
     """Like `decompose_files`, writing `delight`'s result as STEM_delit."""
-    options, extra = Options.of(method, shading, tileable, hints), {"strength": number("strength", strength, 0, 1)}
+    options, extra = Options.of(method or texture_method(), shading, tileable, hints), {"strength": number("strength", strength, 0, 1)}
     return _run(paths, directory, executor, options, extra, mask, linear, format, overwrite, progress, threads)
 
 

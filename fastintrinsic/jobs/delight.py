@@ -11,6 +11,8 @@ from fastintrinsic.kernels.parts import label_parts
 from fastintrinsic.kernels.poisson import edges_inside
 from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.methods.base import Method, Picture
+from fastintrinsic.methods.boosted import Boosted
+from fastintrinsic.models.load import shipped_model
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
 from fastintrinsic.pipeline.frame import Frame
 from fastintrinsic.pipeline.hints import Hints
@@ -25,7 +27,7 @@ def delight(
     *,
     strength: float = 1.0,
     tileable: bool = False,
-    method: str | Method = "boosted",
+    method: str | Method | None = None,
     mask: ArrayLike | None = None,
     linear: bool | None = None,
     shading: str = "color",
@@ -36,9 +38,9 @@ def delight(
 
     `strength` runs from 0, the input, to 1. Separate islands of the mask that have one colour come out
     equally bright. Pixels outside the mask stay as they are, and only an HDR picture's pass 1.
-    The other arguments are those of `decompose`.
+    The default `method` is `Boosted` with a model trained on textures. The other arguments are those of `decompose`.
     """
-    options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
+    options, threads = Options.of(method or texture_method(), shading, tileable, hints), thread_count(threads)
     strength = number("strength", strength, 0, 1)
     frame = Frame.of(image, mask, linear, threads)
     if strength == 0:
@@ -59,6 +61,10 @@ def delight(
             break
         gains *= shortfall
     return Image(out, frame.alpha)
+
+
+def texture_method() -> Boosted:
+    return Boosted(shipped_model("textures"))
 
 
 def _level_islands(log_shading: Array, picture: Picture, tileable: bool) -> Array:

@@ -1,5 +1,6 @@
 """Decomposing frames so that the layers hold still."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -19,7 +20,7 @@ from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, la
 from fastintrinsic.pipeline.frame import Frame, percentile
 from fastintrinsic.pipeline.result import Decomposition
 
-WORKING_PIXELS = 480 * 270
+WORKING_PIXELS = 225_000
 MEMORY = 0.88  # the share of the past in each frame, once a shot has run for a while
 FLOOR = 0.01
 SAME = 0.06  # a change of log brightness beyond the noise that still counts as none
@@ -40,8 +41,8 @@ def decompose_video(
     """A result for each frame, as it is asked for. `frames` may also name a video file or a folder.
 
     Shading is averaged along the motion, wherever a frame matches the one before. A shot keeps one scale,
-    and a cut starts afresh. On still areas, sensor noise in brightness goes to the shading. Frames are
-    judged at no more than `working_pixels`. The other arguments are those of `decompose`.
+    and a cut starts afresh. On still areas, sensor noise in brightness goes to the shading. A frame above
+    `working_pixels` is judged at a half, a third or less of its size. The other arguments are those of `decompose`.
     """
     options, threads = Options.of(method, shading, False, None), thread_count(threads)
     most = min(whole_number("working_pixels", working_pixels, 1), options.method.working_pixels or working_pixels)
@@ -52,7 +53,8 @@ def decompose_video(
         shot = None
         for image in source:
             frame = Frame.of(image, mask, linear, threads)
-            picture = frame.picture(most, threads)
+            pixels = math.prod(frame.shape)
+            picture = frame.picture(pixels // math.ceil(math.sqrt(pixels / most)) ** 2, threads)
             log_shading = estimate(frame, picture, options, threads)
             if shot is None or not shot.follow(frame, picture, log_shading, threads):
                 shot = _Shot(frame, picture, log_shading)

@@ -32,9 +32,10 @@ PALETTE_PIXELS = 12_000
 # Pixel planes: log brightness, two chromaticities, the mean log reflectance so far of all pixels of that
 # chromaticity, and the log shading so far.
 LIGHT, WARMTH, GREEN, PALETTE, PRIOR = range(5)
-# Cell planes: sums of gradient sizes, of products of the gradients of LIGHT (L), WARMTH (U) and GREEN (V),
+# Cell planes: sums of the gradient sizes of brightness, chromaticity and the prior,
+# of products of the gradients of LIGHT (L), WARMTH (U) and GREEN (V),
 # and of powers of brightness.
-COUNT, SIZE, CHROMA, LL, LU, LV, UU, UV, VV, FIRST, SECOND, THIRD = range(12)
+COUNT, SIZE, CHROMA, SHADED, LU, LV, UU, UV, VV, FIRST, SECOND, THIRD = range(12)
 STATISTICS = 12
 
 
@@ -132,7 +133,7 @@ def _cell_sums(planes: Array, sharp: Array, inside: Array, cells: Array, start: 
     row, plane = sharp.shape[2], sharp.shape[1] * sharp.shape[2]
     for cell in range(start, stop):
         for x in range(0, width, LANES):
-            count = size = chroma = ll = lu = lv = uu = uv = vv = first = second = third = zeros(np.float32)
+            count = size = chroma = shaded = lu = lv = uu = uv = vv = first = second = third = zeros(np.float32)
             for y in range(CELL * cell, min(CELL * cell + CELL, height)):
                 at = (y + MARGIN) * row + x + MARGIN
                 weight = load_some(inside, (y, x), width - x)
@@ -141,11 +142,13 @@ def _cell_sums(planes: Array, sharp: Array, inside: Array, cells: Array, start: 
                 va, vb = _slopes(sharp, at + GREEN * plane, row, weight * 0.5**0.5)
                 light, warm, green = la * la + lb * lb, ua * ua + ub * ub, va * va + vb * vb
                 count, size, chroma = count + weight, size + math.sqrt(light), chroma + math.sqrt(warm + green)
-                ll, lu, lv = ll + light, lu + la * ua + lb * ub, lv + la * va + lb * vb
+                sa, sb = _slopes(sharp, at + PRIOR * plane, row, weight * 0.5**0.5)
+                shaded += math.sqrt(sa * sa + sb * sb)
+                lu, lv = lu + la * ua + lb * ub, lv + la * va + lb * vb
                 uu, uv, vv = uu + warm, uv + ua * va + ub * vb, vv + green
                 r, g, b = _channels(planes, y, x)
                 tone = min((r + g + b) * (1 / 3), 2) * weight
                 first, second, third = first + tone, second + tone * tone, third + tone * tone * tone
-            for statistic, value in enumerate((count, size, chroma, ll, lu, lv, uu, uv, vv, first, second, third)):
+            for statistic, value in enumerate((count, size, chroma, shaded, lu, lv, uu, uv, vv, first, second, third)):
                 pairs = every(value, 2, 0) + every(value, 2, 1)
                 store(cells, (statistic, cell, x // CELL), every(pairs, 2, 0) + every(pairs, 2, 1))

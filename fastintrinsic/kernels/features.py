@@ -14,13 +14,13 @@ from fastintrinsic.kernels.context import (
     COUNT,
     FIRST,
     GREEN,
-    LL,
     LU,
     LV,
     MARGIN,
     PALETTE,
     PRIOR,
     SECOND,
+    SHADED,
     SIZE,
     THIRD,
     UU,
@@ -32,8 +32,8 @@ from fastintrinsic.kernels.elementary import log
 from fastintrinsic.kernels.jit import helper
 from fastintrinsic.kernels.simd import LANES, Vector, cast, load, reinterpret, store, weave, where, zeros
 
-CELL_FEATURES = 12
-FEATURES = CELL_FEATURES + 56
+CELL_FEATURES = 6
+FEATURES = CELL_FEATURES + 50
 # What the features of a derivative need from its cell, for near and then for far neighbourhoods.
 MEAN_LIGHT, MEAN_CHROMA, ON_WARMTH, ON_GREEN, BRIGHT_SIDE = range(5)
 SURROUNDINGS = 5
@@ -94,7 +94,7 @@ def cell_features(cells: Array, far: int, y: int, words: Array, surroundings: Ar
         at = y * cells.shape[2] + x
         count = load(cells, at + COUNT * plane) + 1e-3
         size, chroma = load(cells, at + SIZE * plane) / count, load(cells, at + CHROMA * plane) / count
-        ll, lu, lv = load(cells, at + LL * plane), load(cells, at + LU * plane), load(cells, at + LV * plane)
+        lu, lv = load(cells, at + LU * plane), load(cells, at + LV * plane)
         uu, uv, vv = load(cells, at + UU * plane), load(cells, at + UV * plane), load(cells, at + VV * plane)
         first, second = load(cells, at + FIRST * plane) + 1e-7, load(cells, at + SECOND * plane) + TINY
         # The regression of the brightness gradient on the two chromaticity gradients.
@@ -104,12 +104,11 @@ def cell_features(cells: Array, far: int, y: int, words: Array, surroundings: Ar
         # Brightness weighted by itself is that of the bright side. Under ink, that side is even.
         bright = second / first
         unevenness = max(load(cells, at + THIRD * plane) / (second * bright) - 1, 0)
-        k = _put_cells(words, far * (CELL_FEATURES // 2), x, _size(size * size))
-        k = _put_cells(words, k, x, _ratio(uu + vv, ll))
-        k = _put_cells(words, k, x, _signed(ll / count - 2 * size * size, 2 * size * size))
-        k = _put_cells(words, k, x, cast((on_warmth * lu + on_green * lv) / (ll + TINY) * 127, np.int32))
+        k = _put_cells(
+            words, far * (CELL_FEATURES // 2), x, _signed(load(cells, at + SHADED * plane) / count, size * 0.5)
+        )
         k = _put_cells(words, k, x, _size(unevenness))
-        k = _put_cells(words, k, x, _ratio(unevenness, max(bright * count / first - 1, 0)))
+        _put_cells(words, k, x, _ratio(unevenness, max(bright * count / first - 1, 0)))
         for row, value in enumerate((size * size, chroma * chroma, on_warmth, on_green, log(bright))):
             _spread(surroundings, far * SURROUNDINGS + row, x, value)
 
@@ -184,11 +183,9 @@ def edge_features(
         du, dv = step(sharp, warmth, along, 0), step(sharp, green, along, 0)
         level, wide = _middle(sharp, at, along), step(soft, at, along, 3)
         k = _put(codes, CELL_FEATURES + 14, x, _size(g * g))
-        k = _put(codes, k, x, _ratio(g * g, light0))
         k = _put(codes, k, x, _size(light0))
         k = _put(codes, k, x, _ratio(du * du + dv * dv, g * g))
         k = _put(codes, k, x, _signed(g1 * sign, size))
-        k = _put(codes, k, x, _signed(g2 * sign, size * 0.5))
         k = _put(codes, k, x, _signed(light0 - light1, light1))
         k = _put(codes, k, x, _signed(light1 - 2 * light2, 2 * light2))
         k = _put(codes, k, x, _signed(level - _middle(softer, at, along), slope))
@@ -203,12 +200,9 @@ def edge_features(
         u, v = _middle(soft, warmth, along), _middle(soft, green, along)
         wide_u, wide_v = step(soft, warmth, along, 3), step(soft, green, along, 3)
         k = _put(codes, k, x, _size(u * u + v * v))
-        k = _put(codes, k, x, _size(wide * wide))
         k = _put(codes, k, x, _size(wide_u * wide_u + wide_v * wide_v))
         k = _put(codes, k, x, _size(wide_v * wide_v))
         k = _put(codes, k, x, _ratio(wide_u * wide_u + wide_v * wide_v, wide * wide))
-        k = _put(codes, k, x, _signed(wide_u * wide, wide * wide * 0.05))
-        k = _put(codes, k, x, _signed(wide_v * wide, wide * wide * 0.03))
 
         # How it stands out from its surroundings.
         du, dv = step(soft, warmth, along, 0), step(soft, green, along, 0)
@@ -218,7 +212,6 @@ def edge_features(
             explained = du * load(around, (first + ON_WARMTH, x)) + dv * load(around, (first + ON_GREEN, x))
             k = _put(codes, k, x, _signed(explained * g1, g1 * g1))
         near, far = load(around, (BRIGHT_SIDE, x)), load(around, (SURROUNDINGS + BRIGHT_SIDE, x))
-        k = _put(codes, k, x, _signed(level - far, zeros(np.float32) + 0.7))
         k = _put(codes, k, x, _signed(near - far, zeros(np.float32) + 0.2))
         k = _put(codes, k, x, _signed(level - near, slope * 2))
 

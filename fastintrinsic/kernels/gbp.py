@@ -12,12 +12,14 @@ keeps the same fixed points but stores gauge-free quantities, all as odds:
 A square's update sums its sixteen states exactly, then sets its edges and nodes to those marginals.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, number, real_array, whole_number
 from fastintrinsic.kernels.jit import helper, kernel
-from fastintrinsic.kernels.simd import LANES, Vector, any_lane, load, store, whole_vectors, zeros
+from fastintrinsic.kernels.simd import LANES, Vector, any_lane, every, load, load_some, store, whole_vectors, zeros
 from fastintrinsic.kernels.team import Seat, finish_step, next_task, run_team
 from fastintrinsic.kernels.threads import bands, run_bands, thread_count
 
@@ -68,7 +70,7 @@ def propagate(
     half = whole_vectors((width + 1) // 2) + LANES
     state = np.empty((height + 1, PLANES, 2, half), dtype)
     betas = beta_y.astype(dtype, copy=False), beta_x.astype(dtype, copy=False)
-    run_bands(_start, (height + 1, width), threads, state, odds, *betas)
+    run_bands(_start, (height + 1, width), threads, state, (odds, *betas))
 
     rows = np.array(bands(height, width, 1 << 13))
     awake = np.full((height + 2, half // LANES + 1), 3, np.uint8)
@@ -83,28 +85,30 @@ def propagate(
 
 
 @helper
-def _disagreement(beta: float) -> float:
+def _disagreement(beta: Vector) -> Vector:
     """The weight of unequal labels against equal ones."""
     beta = min(max(beta, 1e-6), 1 - 1e-6)
     return (1 - beta) / beta
 
 
 @kernel
-def _start(state: Array, odds: Array, beta_y: Array, beta_x: Array, start: int, stop: int) -> None:
-    """Fill rows of the state as uniform messages would."""
-    height, width = odds.shape
+def _start(state: Array, sources: tuple[Array, Array, Array], start: int, stop: int) -> None:
+    """Fill rows of the state as uniform messages would, from the nodes' odds and the two betas."""
     half = state.shape[3]
     for y in range(start, stop):
         row = state[y]
         for j in range(0, row.size, LANES):
             store(row, j, zeros(np.float32) + 1)
-        for x in range(width if y < height else 0):
-            at = (x & 1) * half + (x >> 1)
-            row.flat[at] = odds[y, x]
-            if x < width - 1:
-                row.flat[2 * half * LEFT_END + at] = _disagreement(beta_x[y, x])
-            if y < height - 1:
-                row.flat[2 * half * TOP_END + at] = _disagreement(beta_y[y, x])
+        for k, plane in enumerate((BELIEF, TOP_END, LEFT_END)):
+            source = sources[k]
+            width = source.shape[1] if y < len(source) else 0
+            for x in range(0, width, LANES):
+                value = load_some(source, (y, x), width - x)
+                value = _disagreement(value) if k else value
+                store(row, (plane, 0, x >> 1), every(value, 2, 0))
+                store(row, (plane, 1, x >> 1), every(value, 2, 1))
+            for x in range(width, width + -width % LANES):
+                row[plane, x & 1, x >> 1] = 1
         for j in range(0, 2 * half, LANES):
             for end, own, first in (LEFT_END, ACROSS, FOR_BELOW), (TOP_END, DOWN, FOR_RIGHT):
                 unequal = load(row, (end, 0, j))
@@ -116,17 +120,25 @@ def _start(state: Array, odds: Array, beta_y: Array, beta_x: Array, start: int, 
 
 
 @helper
-def _edge(none: Vector, first: Vector, second: Vector, both: Vector, seen: Vector) -> tuple[Vector, ...]:
+def _edge(none: Vector, first: Vector, second: Vector, both: Vector, seen: Vector, cap: float) -> tuple[Vector, ...]:
     """From an edge's four marginals: its odds at each end, and the square's message to its coupling."""
     scale = 1 / none
-    at_second = second * scale
-    return first * scale, at_second, both / (first * at_second * seen)
+    at_first, at_second = first * scale, second * scale
+    message = both / (first * at_second * seen)
+    if any_lane((message > cap) | (message < 1 / cap)):
+        # With strong links and no evidence, loops reinforce each other without end. Hold the message, and
+        # keep the odds of both labels 1 against both 0.
+        held = min(max(message, 1 / cap), cap)
+        excess = math.sqrt(message / held)
+        return at_first * excess, at_second * excess, held
+    return at_first, at_second, message
 
 
 @helper
 def _update(state: Array, a: int, b: int, row: int, plane: int, tolerance: float) -> bool:
     """Update a vector of squares, with corners a, b above c, d. Returns whether any node moved."""
     c, d = a + row, b + row
+    cap = 1e5 if state.itemsize == 4 else 1e14
     old_a, old_b, old_c, old_d = load(state, a), load(state, b), load(state, c), load(state, d)
     left_end, right_end, top_end, bottom_end = LEFT_END * plane, RIGHT_END * plane, TOP_END * plane, BOTTOM_END * plane
     in_a = old_a * load(state, a + LOOP_A * plane) * (load(state, a + left_end) * load(state, a + top_end))
@@ -157,13 +169,13 @@ def _update(state: Array, a: int, b: int, row: int, plane: int, tolerance: float
     )
     new_a, new_b = (top_a + top_ab) / (top_0 + top_b), (top_b + top_ab) / (top_0 + top_a)
     new_c, new_d = (low_c + low_cd) / (low_0 + low_d), (low_d + low_cd) / (low_0 + low_c)
-    a_top, b_top, to_top = _edge(top_0, top_a, top_b, top_ab, top)
-    c_low, d_low, to_low = _edge(low_0, low_c, low_d, low_cd, bottom)
+    a_top, b_top, to_top = _edge(top_0, top_a, top_b, top_ab, top, cap)
+    c_low, d_low, to_low = _edge(low_0, low_c, low_d, low_cd, bottom, cap)
     a_left, c_left, to_left = _edge(
-        1 + in_b + in_d + bd, in_a + ab + ad + abd, in_c + bc + cd + bcd, ac + abc + acd + abcd, left
+        1 + in_b + in_d + bd, in_a + ab + ad + abd, in_c + bc + cd + bcd, ac + abc + acd + abcd, left, cap
     )
     b_right, d_right, to_right = _edge(
-        1 + in_a + in_c + ac, in_b + ab + bc + abc, in_d + ad + cd + acd, bd + abd + bcd + abcd, right
+        1 + in_a + in_c + ac, in_b + ab + bc + abc, in_d + ad + cd + acd, bd + abd + bcd + abcd, right, cap
     )
     store(state, a + FOR_ABOVE * plane, to_top * load(state, a + ACROSS * plane))
     store(state, c + FOR_BELOW * plane, to_low * load(state, c + ACROSS * plane))

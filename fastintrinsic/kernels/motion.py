@@ -24,6 +24,7 @@ def _flow(pair: Array, threads: int) -> Array:
     offsets = double(2 * _flow(halve(pair), threads), shape, threads)
     if pair[0].size <= FINEST:
         pair = pair - blur(pair, WINDOW)  # exposure and slow changes of light are not motion
+        pair = blur(pair, 0.7)
         down, right = np.gradient(pair[0])
         yy, yx, xx = blur(np.stack([down * down, down * right, right * right]), WINDOW)
         yy, xx = yy + STIFFNESS, xx + STIFFNESS

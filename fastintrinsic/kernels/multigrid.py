@@ -9,7 +9,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.jit import helper, kernel
-from fastintrinsic.kernels.simd import LANES, Vector, cast, load, store, total, whole_vectors, zeros
+from fastintrinsic.kernels.simd import LANES, Vector, cast, load, load_some, load_woven, store, store_some, total, whole_vectors, zeros
 from fastintrinsic.kernels.stencil import (
     EAST,
     HAS_DIAGONALS,
@@ -160,18 +160,16 @@ def _with_ties(system: System) -> tuple[Array, Array]:
 def _fill(grid: Array, level: Level, plane: int, rows: Array, first: int) -> None:
     width = rows.shape[1]
     for y in range(len(rows)):
-        for x in range(0, width - LANES + 1, LANES):
-            scatter(grid, level, first + y, x, plane, load(rows, (y, x)))
-        for x in range(width - width % LANES, width):
-            grid[half_row(level, first + y, x & 1)[0] + plane * level[2] + (x >> 1)] = rows[y, x]
+        for x in range(0, width, LANES):
+            scatter(grid, level, first + y, x, plane, load_some(rows, (y, x), width - x))
 
 
 @kernel
 def _read_out(exact: Array, half: int, out: Array, start: int, stop: int) -> None:
     for y in range(start, stop):
-        for parity in range(2):
-            for j in range((out.shape[1] + 1 - parity) // 2):
-                out[y, np.uintp(2 * j + parity)] = exact[np.uintp((2 * y + 2 + parity) * half + j)]
+        for x in range(0, out.shape[1], LANES):
+            at = (2 * y + 2) * half + (x >> 1)
+            store_some(out, (y, x), out.shape[1] - x, load_woven(exact, at, at + half))
 
 
 @helper

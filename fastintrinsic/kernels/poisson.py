@@ -13,6 +13,7 @@ from fastintrinsic.kernels.threads import thread_count
 
 MAX_REWEIGHTINGS = 500
 ITERATIONS_PER_REWEIGHTING = 8
+LOWEST_FLOOR = 1e-3  # of the mean error: smaller errors all weigh the same
 
 
 def integrate(
@@ -146,14 +147,15 @@ def solve_l1(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE)
         if objective <= exact:
             return x
         # The floor starts high, where the systems are easy, and ends far below the mean error.
-        floor = np.float32(objective / total_weight * max(0.6**done, 2e-3))
+        floor = np.float32(objective / total_weight * max(0.6**done, LOWEST_FLOOR))
         wy, wx = (w * floor / np.maximum(e, floor) for w, e in zip(given, errors, strict=True))
         reweighted = dataclasses.replace(system, dy=targets[0], dx=targets[1], wy=wy, wx=wx)
         step = solve_roughly(reweighted, threads, ITERATIONS_PER_REWEIGHTING, x) - x
         x += np.float32(1.7) * step  # reweighting undershoots, and any factor under 2 still descends
         previous = objective
         errors, objective = misfit(x)
-        if 0.6**done < 2e-3 and abs(previous - objective) < tolerance * objective:
+        settled = abs(previous - objective) < tolerance * objective and step.std() < 4 * tolerance * x.std()
+        if 0.6**done < LOWEST_FLOOR and settled:
             centre(system, x)
             return x
     raise ConvergenceError(f"the L1 fit did not settle to {tolerance:g}; ask for a looser tolerance")

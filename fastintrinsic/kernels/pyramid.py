@@ -31,10 +31,13 @@ def blur(planes: Array, sigma: float, threads: int = 1, radius: int | None = Non
     """A Gaussian blur that repeats the border, cut off at `radius` (by default 2.5 sigma)."""
     taps = np.exp(-0.5 * (np.arange(1 + (radius or int(2.5 * sigma + 0.5))) / sigma) ** 2)
     taps = (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
+    # A tuple's length is known when compiling, which unrolls the taps. A few lengths serve every blur.
+    length = 3 if len(taps) <= 3 else 6 * -(-len(taps) // 6)
+    padded = (*taps, *[np.float32(0)] * (length - len(taps)))
     out = np.empty_like(planes)
 
     def run(start: int, stop: int) -> None:
-        _blur(planes, taps, np.zeros(planes.shape[2] + 2 * len(taps) + LANES, np.float32), out, start, stop)
+        _blur(planes, padded, np.zeros(planes.shape[2] + 2 * length + LANES, np.float32), out, start, stop)
 
     run_bands(run, (planes.shape[1], len(planes) * planes.shape[2] // 2), threads)
     return out
@@ -101,20 +104,26 @@ def _double(planes: Array, row: Array, out: Array, start: int, stop: int) -> Non
 
 
 @kernel
-def _blur(planes: Array, taps: Array, row: Array, out: Array, start: int, stop: int) -> None:
+def _blur(planes: Array, taps: tuple[float, ...], row: Array, out: Array, start: int, stop: int) -> None:
     height, width, radius = planes.shape[1], planes.shape[2], len(taps) - 1
+    whole = width - width % LANES
     for plane in range(len(planes)):
         for y in range(start, stop):
-            for x in range(0, width, LANES):
-                store(row, radius + x, load_some(planes, (plane, y, x), width - x) * taps[0])
-            for step in range(1, radius + 1):
-                above, below, tap = max(y - step, 0), min(y + step, height - 1), taps[step]
-                for x in range(0, width, LANES):
-                    store(row, radius + x, load(row, radius + x) + _two_rows(planes, plane, above, below, x) * tap)
+            for x in range(0, whole, LANES):
+                value = load(planes, (plane, y, x)) * taps[0]
+                for step in range(1, radius + 1):
+                    above, below = max(y - step, 0), min(y + step, height - 1)
+                    value += (load(planes, (plane, above, x)) + load(planes, (plane, below, x))) * taps[step]
+                store(row, radius + x, value)
+            if whole < width:
+                value = _two_rows(planes, plane, y, y, whole) * (taps[0] / 2)
+                for step in range(1, radius + 1):
+                    value += _two_rows(planes, plane, max(y - step, 0), min(y + step, height - 1), whole) * taps[step]
+                store(row, radius + whole, value)
             for step in range(radius):
                 row[step], row[radius + width + step] = row[radius], row[radius + width - 1]
             for x in range(0, width, LANES):
                 value = load(row, radius + x) * taps[0]
                 for step in range(1, radius + 1):
-                    value += (load(row, radius + x - step) + load(row, radius + x + step)) * taps[np.uintp(step)]
+                    value += (load(row, radius + x - step) + load(row, radius + x + step)) * taps[step]
                 store_some(out, (plane, y, x), width - x, value)

@@ -19,16 +19,16 @@ from fastintrinsic.kernels.features import FEATURES, SURROUNDINGS, cell_features
 from fastintrinsic.kernels.jit import kernel
 from fastintrinsic.kernels.simd import LANES, cast, load, load_some, store_some, where, whole_vectors
 from fastintrinsic.kernels.threads import run_bands
-from fastintrinsic.kernels.trees import BLOCK, DEPTH, LEAF_UNIT, Forest, score
+from fastintrinsic.kernels.trees import BLOCK, LEAF_UNIT, NO_FOREST, Forest, score
 
-DOUBT = 0.03
+DOUBT = 0.045
 OUTSIDE_WEIGHT = 3e-3  # so that shading runs on smoothly past a mask
-_NO_FOREST = Forest(np.zeros((0, DEPTH), np.int64), np.zeros((0, DEPTH), np.int8), np.zeros((0, 2**DEPTH), np.int8))
 
 
 class Stage(NamedTuple):
     share: Forest
     trust: Forest
+    pull: float  # the weight that holds each pixel to the coarser scale's shading
 
 
 def judge_derivatives(
@@ -46,13 +46,13 @@ def judge_derivatives(
 
 def sample_features(context: Context, inside: Array, picks: Array) -> Array:
     """The (FEATURES, n) codes of some derivatives, given as sorted flat indices into (H, 2 axes, W)."""
-    return _run(context, inside, Stage(_NO_FOREST, _NO_FOREST), (np.empty((0, 0, 0), np.float32),) * 2, picks, 1)
+    return _run(context, inside, Stage(NO_FOREST, NO_FOREST, 0), (np.empty((0, 0, 0), np.float32),) * 2, picks, 1)
 
 
 def _run(context: Context, inside: Array, stage: Stage, outs: tuple[Array, ...], picks: Array, threads: int) -> Array:
     height, width = inside.shape
     pitch = whole_vectors(width, BLOCK) | BLOCK  # an odd number of cache lines keeps rows out of each other's way
-    forests = tuple((forest.features, forest.tables) for forest in stage)
+    forests = tuple((forest.features, forest.tables) for forest in (stage.share, stage.trust))
     picked = np.empty((FEATURES, len(picks)), np.int8)
 
     def run(start: int, stop: int) -> None:

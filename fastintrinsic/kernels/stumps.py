@@ -62,8 +62,12 @@ def train_adaboost(features: ArrayLike, labels: ArrayLike, rounds: int = 10, *, 
     signed = labels / count
     edges = np.empty(dimensions)
     chosen = []
+
+    def search(group: tuple[int, int]) -> None:
+        _best_edges(order, splits, signed, signed.sum(), edges, *group)
+
     for _ in range(rounds):
-        map_threads(lambda group: _best_edges(order, splits, signed, signed.sum(), edges, *group), groups, threads)
+        map_threads(search, groups, threads)
         feature = int(np.argmax(edges >= edges.max() - 1e-12))
         values = features[:, feature].astype(np.float64)
         below = np.concatenate([[0], np.cumsum(signed[order[feature, :-1]])])
@@ -71,7 +75,7 @@ def train_adaboost(features: ArrayLike, labels: ArrayLike, rounds: int = 10, *, 
         place = int(np.argmax(np.abs(margins) >= np.abs(margins).max() - 1e-12))
         lower, upper = values[order[feature, [max(place - 1, 0), place]]]
         threshold = max(lower / 2 + upper / 2, min(np.nextafter(lower, np.inf), upper))
-        sign = 1 if margins[place] >= 0 else -1
+        sign = 1 if margins[place] >= -1e-12 else -1
         error = np.clip((1 - abs(margins[place])) / 2, SMALLEST_ERROR, 0.5 - SMALLEST_ERROR)
         alpha = 0.5 * np.log((1 - error) / error)
         chosen.append((feature, threshold, sign, alpha))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastintrinsic.checks import Array, whole_number
-from fastintrinsic.kernels.context import FLOOR, describe
+from fastintrinsic.kernels.context import FLOOR, Context, describe
 from fastintrinsic.kernels.pyramid import blur, double, halve
 from fastintrinsic.kernels.shares import Stage, judge_derivatives
 from fastintrinsic.kernels.solver import solve_roughly
@@ -15,8 +15,6 @@ from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import shipped_model
 
-PULL = 1e-4  # towards the coarser scale's shading
-EVEN = 0.0
 ITERATIONS = 5
 LIT_PERCENTILE = 90  # the features see shading as 1 here
 
@@ -51,7 +49,7 @@ class Boosted(Method):
         log_shading = first_guess(coarse[0])
         for scale, stage in zip(coarse[1:], model.stages, strict=False):
             log_shading = refine(scale, stage, log_shading, threads)
-        return _judge_scale(finest, model.stages[-1], log_shading, explain, threads)
+        return _judge(finest, model.stages[-1], log_shading, explain, threads)
 
 
 def pyramid(picture: Picture, stages: int, threads: int) -> list[Scale]:
@@ -82,20 +80,18 @@ def prior_at(scale: Scale, coarse: Array, threads: int) -> Array:
 
 def refine(scale: Scale, stage: Stage, coarse: Array, threads: int) -> Array:
     """Log shading at `scale`."""
-    system = _judge_scale(scale, stage, coarse, False, threads).system
-    if EVEN:
-        import dataclasses
-
-        system = dataclasses.replace(system, pull=np.full(scale.inside.shape, EVEN, np.float32))
+    system = _judge(scale, stage, coarse, False, threads).system
     return solve_roughly(system, threads, ITERATIONS, system.anchor)
 
 
-def _judge_scale(scale: Scale, stage: Stage, coarse: Array, explain: bool, threads: int) -> Evidence:
-    prior = prior_at(scale, coarse, threads)
-    vertical, horizontal = judge_derivatives(
-        describe(scale.planes, prior, scale.inside, threads), scale.inside, stage, explain, threads
-    )
+def judge_scale(context: Context, scale: Scale, stage: Stage, prior: Array, explain: bool, threads: int) -> Evidence:
+    vertical, horizontal = judge_derivatives(context, scale.inside, stage, explain, threads)
     system = System(
-        vertical[0], horizontal[0], vertical[1], horizontal[1], pull=scale.inside * np.float32(PULL), anchor=prior
+        vertical[0], horizontal[0], vertical[1], horizontal[1], pull=scale.inside * np.float32(stage.pull), anchor=prior
     )
     return Evidence(system, {"final": (vertical[2], horizontal[2])} if explain else {}, iterations=ITERATIONS)
+
+
+def _judge(scale: Scale, stage: Stage, coarse: Array, explain: bool, threads: int) -> Evidence:
+    prior = prior_at(scale, coarse, threads)
+    return judge_scale(describe(scale.planes, prior, scale.inside, threads), scale, stage, prior, explain, threads)

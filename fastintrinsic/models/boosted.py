@@ -24,13 +24,22 @@ class BoostedModel(Model):
         def plain(forest: Forest) -> dict[str, Any]:
             return {"features": forest.features, "thresholds": forest.thresholds, "leaves": forest.leaves}
 
-        return {"stages": [{"share": plain(stage.share), "trust": plain(stage.trust)} for stage in self.stages]}
+        return {
+            "stages": [
+                {"share": plain(stage.share), "trust": plain(stage.trust), "pull": stage.pull} for stage in self.stages
+            ]
+        }
 
     @classmethod
     def from_fields(cls, fields: Any) -> Self:
         if not 1 <= len(fields["stages"]) <= MAX_STAGES:
             raise ValueError(f"it must have 1 to {MAX_STAGES} stages")
-        return cls(tuple(Stage(_forest(stage["share"]), _forest(stage["trust"])) for stage in fields["stages"]))
+        return cls(
+            tuple(
+                Stage(_forest(stage["share"]), _forest(stage["trust"]), float(numbers(stage, "pull", (), 1e-6, 1)))
+                for stage in fields["stages"]
+            )
+        )
 
 
 def _forest(fields: Any) -> Forest:

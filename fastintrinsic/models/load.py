@@ -12,6 +12,7 @@ from fastintrinsic.models.gray import LogisticRetinex, TappenModel
 
 MAX_BYTES = 32 << 20
 _KINDS: dict[str, Any] = {model.kind: model for model in (BoostedModel, TappenModel, LogisticRetinex)}
+_SHIPPED = (*_KINDS, "textures")
 
 
 def load_model(path: PathLike) -> Model:
@@ -38,7 +39,7 @@ def load_model(path: PathLike) -> Model:
 
 @functools.cache
 def shipped_model(name: str) -> Model:
-    """A model that comes with the package: "boosted", "tappen" or "logistic-retinex"."""
-    if name not in _KINDS:
-        raise ValueError(f"no model is named {name!r}; choose from {', '.join(_KINDS)}")
+    """A model that comes with the package: "boosted", "textures", "tappen" or "logistic-retinex"."""
+    if name not in _SHIPPED:
+        raise ValueError(f"no model is named {name!r}; choose from {', '.join(_SHIPPED)}")
     return load_model(Path(__file__).with_name(f"{name}.json"))

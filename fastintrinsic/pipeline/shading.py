@@ -6,36 +6,38 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.poisson import edges_inside, solve_l1
+from fastintrinsic.kernels.pyramid import fill_outside, weighted
 from fastintrinsic.kernels.solver import solve, solve_roughly
 from fastintrinsic.kernels.system import System
 from fastintrinsic.methods.base import Evidence, Method, Picture
 
-BLACK_WEIGHT = 1e-2  # lets shading run smoothly through a black area without being bent by it
+BLACK_WEIGHT = 1e-4  # lets shading run smoothly through a black area without being bent by it
+BLACK_AREA = 2e-3  # fewer black pixels than this share are too few to mislead a method
 
 
 def judge(method: Method, picture: Picture, tileable: bool, explain: bool, threads: int) -> Evidence:
     """The method's evidence, with masks, black pixels and wrapping handled alike for all methods."""
-    if tileable:
-        evidence = _judge_tiled(method, picture, explain, threads)
-    else:
-        evidence = method.judge(picture, explain, threads)
+    # Black has no brightness to compare, so it tells nothing about the light.
+    lit = picture.brightness > 0
+    black = lit.size - np.count_nonzero(lit)
+    used = lit if picture.mask is None else lit & picture.mask
+    shown = picture
+    if black > BLACK_AREA * lit.size and used.any():
+        shown = Picture(fill_outside(weighted(picture.planes, used), threads), used, picture.jpeg)
+    evidence = _judge_tiled(method, shown, explain, threads) if tileable else method.judge(shown, explain, threads)
+    if not black and picture.mask is None:
+        return evidence
+
     system = evidence.system
     targets, weights = [system.dy, system.dx], [system.wy, system.wx]
-    if picture.planes[1].min() == 0 and not (lit := picture.planes.any(axis=0)).all():
-        # Black has no brightness to compare, so it tells nothing about the light.
-        for axis, known in enumerate(edges_inside(lit, tileable)):
-            targets[axis] = targets[axis] * known
-            if (weight := weights[axis]) is not None:
-                weights[axis] = np.where(known, weight, np.float32(BLACK_WEIGHT))
-    pull = system.pull
-    if picture.mask is not None:
-        inside = edges_inside(picture.mask, tileable)
-        weights = [
-            edges.astype(np.float32) if w is None else w * edges for w, edges in zip(weights, inside, strict=True)
-        ]
-        pull = None if pull is None else pull * picture.mask
-    system = dataclasses.replace(system, dy=targets[0], dx=targets[1], wy=weights[0], wx=weights[1], pull=pull)
-    return dataclasses.replace(evidence, system=system)
+    for axis, known in enumerate(edges_inside(lit, tileable) if black else ()):
+        unknown = np.flatnonzero(~known)
+        np.put(targets[axis], unknown, 0)
+        if (weight := weights[axis]) is not None:
+            np.put(weight, unknown, BLACK_WEIGHT)
+    for axis, edges in enumerate(() if picture.mask is None else edges_inside(picture.mask, tileable)):
+        weights[axis] = edges.astype(np.float32) if weights[axis] is None else weights[axis] * edges
+    return dataclasses.replace(evidence, system=dataclasses.replace(system, wy=weights[0], wx=weights[1]))
 
 
 def _judge_tiled(method: Method, picture: Picture, explain: bool, threads: int) -> Evidence:

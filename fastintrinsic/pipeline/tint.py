@@ -33,7 +33,13 @@ def add_tint(log_shading: Array, picture: Picture) -> Array:
         return np.clip((brightest - values) * (1 / span), 0, 1)
 
     fields = np.stack(
-        [depth(shading), depth(shading) ** 2, *np.einsum("ac,cyx", AXES, logs), shading, logs.mean(axis=0) - shading]
+        [
+            depth(shading),
+            depth(shading) ** 2,
+            *np.einsum("ac,cyx->ayx", AXES, logs),
+            shading,
+            logs.mean(axis=0) - shading,
+        ]
     )
     trust = known * means[:3].min(axis=0) / (means[:3].min(axis=0) + 2 * FLOOR)
     cuts = [cut for lag in LAGS for cut in ((np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag]))]
@@ -50,9 +56,9 @@ def _fit(changes: Array, weights: Array) -> Array:
     whole = weights.sum() + 1e-9
     weights = weights * light**2 / (light**2 + paint**2 + 1e-6)
     coefficients = np.zeros((2, 2), np.float32)
-    for _ in range(4):
+    for tolerance in 0.5, 0.3, 0.2, 0.15:  # of chromaticity against shading; what strays further is paint
         misfit = ((chroma - np.einsum("ap,pn", coefficients, inputs)) ** 2).sum(axis=0)
-        scaled = inputs * (weights / (whole * (1 + misfit / (0.02 + 0.1 * np.abs(light)) ** 2) ** 2))
+        scaled = inputs * (weights / (whole * (1 + misfit / (0.02 + tolerance * np.abs(light)) ** 2) ** 2))
         moments, targets = np.einsum("pn,qn", scaled, inputs), np.einsum("an,pn", chroma, scaled)
         coefficients = np.array(
             [

@@ -1,109 +1,103 @@
 """Trains the default method, one stage after another, on generated photographs and any that a user adds."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
-from fastintrinsic.checks import Array, PathLike, whole_number
+from fastintrinsic.checks import PathLike, whole_number
 from fastintrinsic.io.datasets import open_dataset
-from fastintrinsic.kernels.context import FLOOR, LIGHT, MARGIN, PRIOR, describe
-from fastintrinsic.kernels.pyramid import halve
-from fastintrinsic.kernels.shares import Stage, sample_features
+from fastintrinsic.kernels.growth import TreeGrower
+from fastintrinsic.kernels.shares import Stage
 from fastintrinsic.kernels.threads import thread_count
-from fastintrinsic.kernels.trees import DEPTH, LEAF_UNIT, Forest, TreeGrower
-from fastintrinsic.methods.base import Picture
-from fastintrinsic.methods.boosted import first_guess, prior_at, pyramid, refine
+from fastintrinsic.kernels.trees import DEPTH, LEAF_UNIT, NO_FOREST
 from fastintrinsic.models.boosted import BoostedModel
-from fastintrinsic.pipeline.frame import Frame
 from fastintrinsic.progress import progress_bar
+from fastintrinsic.training.lessons import SAMPLES, Lesson, Samples
 from fastintrinsic.training.scenes.camera import Photograph, photograph
 from fastintrinsic.training.scenes.render import render_scene
 
-SCENES = 8000
-TREES = ((70, 14), (70, 14))  # for share and for trust, at each stage
-SAMPLES = 250  # derivatives from a generated photograph of usual contrast
-RATES = 0.4, 0.5
-OWN_PIXELS = 1 << 19  # a user's pictures are shrunk to this, like those that the method is used on
-CLIP = 1.1
+RATE = 0.4
+CLIP = 1.1  # on a true change over the derivative's size
+STEP = 0.25  # the rms move of targets that a round asks for, over their size
 
 
-@dataclass(eq=False)
-class Lesson:
-    """A picture with its truth, kept in half precision, and how far the stages so far have got with it."""
+class Plan(NamedTuple):
+    """A stage's trees: for share and trust on the true derivatives, then rounds of 9 and 3 on the solved error."""
 
-    planes: Array
-    mask: Array | None
-    log_shading: Array
-    samples: int = SAMPLES
-    estimate: Array | None = None
-
-    @classmethod
-    def of(cls, photo: Photograph, samples: int = SAMPLES) -> "Lesson":
-        picture = Frame.of(photo.image, photo.mask, True, 1).picture(OWN_PIXELS, 1)
-        shading = Frame.of(photo.shading, photo.mask, True, 1).picture(OWN_PIXELS, 1).brightness
-        planes = np.minimum(picture.planes, 1e4).astype(np.float16)
-        return cls(planes, picture.mask, np.log(shading + 1e-5).astype(np.float16), samples)
+    share: int
+    trust: int
+    rounds: int
+    pull: float
 
 
-class Samples(NamedTuple):
-    """Derivatives, with their changes of log brightness, of the prior and of true shading over their size."""
+class Recipe(NamedTuple):
+    kind: str | None  # of scene, or None for the whole mixture
+    scenes: int
+    stages: tuple[Plan, ...]
 
-    codes: Array
-    changes: Array
+
+PHOTOGRAPHS = Recipe(None, 8000, (Plan(170, 20, 0, 1e-5), Plan(45, 9, 3, 1e-4)))
+TEXTURES = Recipe("texture", 2000, (Plan(120, 10, 0, 3e-3), Plan(100, 20, 2, 1e-3), Plan(36, 9, 2, 1e-3)))
 
 
 def train_boosted(
     folder: PathLike | None = None,
     *,
-    scenes: int = SCENES,
+    textures: bool = False,
+    scenes: int | None = None,
     seed: int = 0,
     progress: bool = False,
     threads: int | None = None,
 ) -> BoostedModel:
-    """Train the default method. The defaults rebuild the shipped model.
+    """Train the default method. The defaults rebuild the shipped model, or with `textures`, `delight`'s.
 
     `folder` holds ground truth as `evaluate` takes it: MIT objects, or albedo and shading pairs. Together
     its pictures count as much as the `scenes` generated ones.
     """
-    scenes, seed, threads = whole_number("scenes", scenes, 0), whole_number("seed", seed, 0), thread_count(threads)
+    recipe = TEXTURES if textures else PHOTOGRAPHS
+    scenes = recipe.scenes if scenes is None else whole_number("scenes", scenes, 0)
+    seed, threads = whole_number("seed", seed, 0), thread_count(threads)
     lessons = [] if folder is None else list(_own_lessons(Path(folder), scenes))
     if not (scenes or lessons):
         raise ValueError("there is nothing to train on: give a folder, or some scenes")
-
-    def generate(index: int) -> Lesson:
-        rng = np.random.default_rng([seed, index])
-        return Lesson.of(photograph(rng, render_scene(rng)))
-
-    lessons += _each(generate, range(scenes), "scenes", progress, threads)
-    return fit_stages(lessons, TREES, seed, progress, threads)
+    lessons += _each(functools.partial(generate, recipe.kind, seed), scenes, "scenes", progress, threads)
+    return fit_stages(lessons, recipe.stages, seed, progress, threads)
 
 
-def fit_stages(
-    lessons: list[Lesson], trees: Sequence[tuple[int, int]], seed: int, progress: bool, threads: int
-) -> BoostedModel:
+def generate(kind: str | None, seed: int, index: int) -> Lesson:
+    rng = np.random.default_rng([seed, index])
+    return Lesson.of(photograph(rng, render_scene(rng, kind=kind)))
+
+
+def fit_stages(lessons: list[Lesson], plans: Sequence[Plan], seed: int, progress: bool, threads: int) -> BoostedModel:
     stages: list[Stage] = []
 
-    def sample(index: int) -> Samples:
-        return _sample(lessons[index], stages, len(trees), np.random.default_rng([seed, index, len(stages)]))
+    def draw(turn: int, stage: Stage, index: int) -> Samples:
+        level = len(plans) - 1 - len(stages)
+        if turn == 0:
+            lessons[index].advance(stages[-1] if stages else None, level)
+        return lessons[index].draw(level, np.random.default_rng([seed, index, level, turn]), stage if turn else None)
 
-    for number, counts in enumerate(trees, 1):
-        label = f"stage {number} of {len(trees)}"
-        parts = _each(sample, range(len(lessons)), f"{label}: features", progress, threads)
-        samples = Samples(*(np.concatenate(column, axis=1) for column in zip(*parts, strict=True)))
-        if not samples.changes.size:
-            raise ValueError("the pictures are too small to learn from")
-        stages.append(_fit(samples, counts, f"{label}: trees", progress, threads))
+    for number, plan in enumerate(plans, 1):
+        stage = Stage(NO_FOREST, NO_FOREST, plan.pull)
+        for turn in range(1 + plan.rounds):
+            label = f"stage {number}/{len(plans)}, round {turn + 1}/{plan.rounds + 1}"
+            parts = _each(functools.partial(draw, turn, stage), len(lessons), f"{label}: pictures", progress, threads)
+            samples = Samples(*(np.concatenate(column, axis=1) for column in zip(*parts, strict=True)))
+            if not samples.changes.size:
+                raise ValueError("the pictures are too small to learn from")
+            stage = _boost(stage, samples, (9, 3) if turn else plan[:2], f"{label}: trees", progress, threads)
+        stages.append(stage)
     return BoostedModel(tuple(stages))
 
 
-def _each(function: Callable[[int], Any], indices: range, label: str, progress: bool, threads: int) -> list[Any]:
+def _each(function: Callable[[int], Any], count: int, label: str, progress: bool, threads: int) -> list[Any]:
     with ThreadPoolExecutor(threads) as pool:
-        return list(progress_bar(pool.map(function, indices), label, progress, len(indices)))
+        return list(progress_bar(pool.map(function, range(count)), label, progress, count))
 
 
 def _own_lessons(folder: Path, scenes: int) -> Iterator[Lesson]:
@@ -116,64 +110,31 @@ def _own_lessons(folder: Path, scenes: int) -> Iterator[Lesson]:
         yield Lesson.of(Photograph(example.image, example.shading, example.mask), max(samples, SAMPLES))
 
 
-def _sample(lesson: Lesson, stages: list[Stage], count: int, rng: Generator) -> Samples:
-    """Run the latest of `stages` on a lesson, and draw derivatives for the next of `count` to learn from."""
-    scales = pyramid(Picture(lesson.planes.astype(np.float32), lesson.mask), count, 1)
-    if stages and lesson.estimate is not None:
-        lesson.estimate = refine(scales[len(stages)], stages[-1], lesson.estimate, 1)
+def _boost(stage: Stage, samples: Samples, counts: tuple[int, int], label: str, progress: bool, threads: int) -> Stage:
+    """Add trees to the two forests in turn, by Gauss-Newton steps on the squared error of the targets."""
+    g, s, goal = samples.changes
+    forests = [stage.share, stage.trust]
+    scores = np.array([forest.scores(samples.codes) for forest in forests])
+    share, trust = shares = 1 / (1 + np.exp(-scores))
+    if len(stage.share.leaves):  # the goals are slopes, so aim a step downhill from the present targets
+        goal = (
+            share * g
+            + (1 - share) * trust * s
+            - np.clip(goal * (STEP / (np.sqrt(np.mean(goal * goal)) + 1e-30)), -1, 1)
+        )
     else:
-        lesson.estimate = first_guess(scales[0])
-    scale = scales[len(stages) + 1]
-    height, width = scale.inside.shape
-    truth = np.stack([lesson.log_shading, scales[-1].inside], dtype=np.float32)
-    while truth.shape[1:] != (height, width):
-        truth = halve(truth)
-    context = describe(scale.planes, prior_at(scale, lesson.estimate, 1), scale.inside, 1)
-
-    def changes(plane: Array, margin: int = MARGIN) -> Array:
-        plane = plane[margin : margin + height, margin : margin + width]
-        out = np.zeros((height, 2, width), np.float32)
-        out[:-1, 0], out[:, 1, :-1] = plane[1:] - plane[:-1], plane[:, 1:] - plane[:, :-1]
-        return out
-
-    light = context.sharp[LIGHT, MARGIN : MARGIN + height, MARGIN : MARGIN + width][:, None]
-    g, s, wide = changes(context.sharp[LIGHT]), changes(context.sharp[PRIOR]), changes(context.softer[LIGHT])
-    size = np.abs(g) + np.abs(s) + 0.004
-    # A mistake on a long edge shifts whole regions, while one in fine texture stays where it is.
-    reach = np.minimum(0.02 + 0.3 * np.abs(g) + 10 * np.sqrt(wide[:, :1] ** 2 + wide[:, 1:] ** 2), 1.5)
-    odds = size * reach * np.exp(0.25 * np.minimum(light, 0)) * ((truth[1] == 1)[:, None] & (changes(truth[1], 0) == 0))
-    odds[-1, 0] = odds[:, 1, -1] = 0
-    running = np.cumsum(odds, dtype=np.float64)
-    drawn = int(np.ceil(lesson.samples * min(2.5, running[-1] / odds.size / 0.009) ** 0.5))
-    picks = np.searchsorted(running, (np.arange(drawn) + rng.random(drawn)) * (running[-1] / max(drawn, 1))).clip(
-        0, odds.size - 1
-    )
-    visible = 1 - FLOOR * np.exp(
-        -light[picks // (2 * width), 0, picks % width]
-    )  # near black, the floor hides part of a change
-    columns = np.stack([g.take(picks), s.take(picks), changes(truth[0], 0).take(picks) * visible])
-    return Samples(sample_features(context, scale.inside, picks), columns / size.take(picks))
-
-
-def _fit(samples: Samples, counts: tuple[int, int], label: str, progress: bool, threads: int) -> Stage:
-    """Boost the two forests in turn. The loss is the one whose gradient in a score is linear in the error."""
-    g, s, truth = samples.changes
-    truth = truth.clip(-CLIP, CLIP)
-    grower = TreeGrower(samples.codes, DEPTH, threads)
-    scores, slopes = np.zeros((2, len(g)), np.float32), np.empty((len(g), 2), np.float32)
-    share, trust = shares = np.full((2, len(g)), 0.5, np.float32)
-    forests: tuple[list[Any], ...] = [], []
-    turns = sorted(((k + 0.5) / count, forest) for forest, count in enumerate(counts) for k in range(count))
-    for _, forest in progress_bar(turns, label, progress):
+        goal = goal.clip(-CLIP, CLIP)
+    grower, slopes = TreeGrower(samples.codes, DEPTH, threads), np.empty((len(g), 2), np.float32)
+    turns = sorted(((k + 0.5) / count, which) for which, count in enumerate(counts) for k in range(count))
+    for _, which in progress_bar(turns, label, progress):
         rest = trust * s
-        error = rest + share * (g - rest) - truth
-        lever = (1 - share) * s if forest else g - rest
-        slopes[:, 0] = error * lever
-        slopes[:, 1] = lever * lever * (shares[forest] * (1 - shares[forest]) + 0.02)
+        lever, steepness = (1 - share) * s if which else g - rest, 4 * shares[which] * (1 - shares[which])
+        slopes[:, 0] = (rest + share * (g - rest) - goal) * lever * steepness
+        slopes[:, 1] = lever * lever * (steepness + 0.08) * (steepness + 0.03) / 4
         tree = grower.grow(slopes)
         # Leaves are rounded now, so that later trees make up for it.
-        leaves = np.clip(np.rint(tree.leaves * RATES[forest] / LEAF_UNIT), -127, 127).astype(np.int8)
-        scores[forest] += (leaves * np.float32(LEAF_UNIT)).take(grower.leaf_of)
-        shares[forest] = 1 / (1 + np.exp(-scores[forest].clip(-30, 30)))
-        forests[forest].append((tree.features, tree.thresholds, leaves))
-    return Stage(*(Forest(*map(np.array, zip(*trees, strict=True))) for trees in forests))
+        leaves = np.clip(np.rint(tree.leaves * RATE / LEAF_UNIT), -127, 127).astype(np.int8)
+        scores[which] += (leaves * np.float32(LEAF_UNIT)).take(grower.leaf_of)
+        shares[which] = 1 / (1 + np.exp(-scores[which].clip(-30, 30)))
+        forests[which] = forests[which].plus(tree._replace(leaves=leaves))
+    return Stage(forests[0], forests[1], stage.pull)

@@ -23,11 +23,14 @@ def normals_of(height: Array) -> Array:
     return np.stack([-down * length, -right * length, length])
 
 
-def illuminate(canvas: Canvas, surface: Surface, studio: bool) -> Array:
-    """RGB shading. A studio has one white lamp in a black room, and no gloss."""
+def illuminate(canvas: Canvas, surface: Surface, studio: bool, shadowed: float = 0.45) -> Array:
+    """RGB shading. A studio has one white lamp in a black room, and no gloss.
+
+    `shadowed` is the chance that something out of view casts a shadow.
+    """
     ambient = canvas.scale(0.004, 0.08) if studio else canvas.scale(0.03, 1.2)
     sky = 0 if canvas.chance(0.35) else canvas.uniform(-0.15, 0.4) if studio else canvas.uniform(-0.45, 0.3)
-    direct = _lamp(canvas, surface, not studio and canvas.chance(0.45), not studio and canvas.chance(0.25))[None]
+    direct = _lamp(canvas, surface, not studio and canvas.chance(shadowed), not studio and canvas.chance(0.25))[None]
     direct = direct * np.exp(WARM * -sky * 0.3)
     if not studio and canvas.chance(0.35):
         tint = np.exp(WARM * (canvas.uniform(-0.3, 0.3) if sky else 0))
@@ -56,11 +59,11 @@ def _lamp(canvas: Canvas, surface: Surface, shadowed: bool, glossy: bool) -> Arr
         [np.sin(bearing) * np.cos(elevation), np.cos(bearing) * np.cos(elevation), np.sin(elevation)], np.float32
     )
     size = canvas.scale(0.03, 0.8)  # the lamp's angular size
-    cosine = np.einsum("c,cyx", direction, surface.normals)
+    cosine = np.einsum("c,cyx->yx", direction, surface.normals)
     light = (cosine + np.sqrt(cosine * cosine + (0.3 * size) ** 2)) / 2
     if glossy:
         halfway = direction + np.array([0, 0, 1], np.float32)
-        aligned = np.einsum("c,cyx", halfway / np.linalg.norm(halfway), surface.normals)
+        aligned = np.einsum("c,cyx->yx", halfway / np.linalg.norm(halfway), surface.normals)
         light = light + np.exp((aligned - 1) * canvas.scale(15, 400)) * canvas.scale(0.03, 0.6) / (
             surface.albedo.mean(axis=0) + 0.1
         )

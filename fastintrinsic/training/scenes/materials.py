@@ -25,7 +25,7 @@ def texture(canvas: Canvas) -> Array:
     """A natural pattern of about unit variance: mottling, grain, specks, veins or bricks."""
     kind = canvas.pick(mottle=4, grain=2, specks=1.5, veins=1, bricks=1.5, stains=1.5)
     if kind == "mottle":
-        return canvas.noise(canvas.scale(2, 90), 1, canvas.uniform(0, 0.6))
+        return canvas.noise(grain := canvas.scale(2, 90), canvas.scale(1, max(2, grain / 4)), canvas.uniform(0, 0.7))
     if kind == "grain":
         return canvas.streaks(canvas.scale(2, 25), 1)
     if kind == "specks":
@@ -97,23 +97,30 @@ def _vary(canvas: Canvas, albedo: Array, strength: float, muted: bool) -> Array:
     return albedo * np.exp(np.clip(texture(canvas) * strength, -2.5, 1.5) * direction)
 
 
-def material(canvas: Canvas, height: Array, muted: bool, painted: float, textured: float) -> Array:
+def inked(canvas: Canvas, albedo: Array) -> Array:
+    """With nearly black writing, printed or sprayed."""
+    ink = np.exp(canvas.rng.normal(0, canvas.scale(0.02, 0.3), (3, 1, 1)), dtype=np.float32)
+    ink *= albedo.mean() * canvas.scale(0.015, 0.25) / ink.max()
+    cover = canvas.drawing(canvas.pick(text=3, strokes=1.5))
+    return albedo + (ink - albedo) * (_spray(canvas, cover, 3.5) if canvas.chance(0.4) else cover)
+
+
+def material(
+    canvas: Canvas, height: Array, muted: bool, painted: float, textured: float, boldest: float = 0.4
+) -> Array:
     """An albedo map for a surface. `painted` and `textured` are the chances of each."""
     albedo = random_color(canvas, muted or canvas.chance(0.25 * painted))
     if canvas.chance(textured):
         for _ in range(int(canvas.uniform(1, 3.3))):
-            albedo = _vary(canvas, albedo, canvas.scale(0.04, 0.4), muted)
+            albedo = _vary(canvas, albedo, canvas.scale(0.1, 1) * boldest, muted)
     if not muted and canvas.chance(0.1):  # one colour shades into another
         other = albedo * np.exp(canvas.rng.normal(0, 0.6, (3, 1, 1))).astype(np.float32)
         albedo = albedo + (other - albedo) * ramp(canvas.noise(canvas.scale(80, 300), 3, 0.9) / 2)
     if canvas.chance(painted):
         for coats in range(int(canvas.scale(1, 4.5))):
             coat = random_color(canvas, muted)
-            if coats == 0 and canvas.chance(0.2):  # ink
-                coat = np.exp(canvas.rng.normal(0, canvas.scale(0.02, 0.3), (3, 1, 1)), dtype=np.float32)
-                coat = coat / coat.max() * albedo.mean() * canvas.scale(0.015, 0.25)
-                cover = canvas.drawing(canvas.pick(text=3, strokes=2))
-                albedo = albedo + (coat - albedo) * (_spray(canvas, cover, 3.5) if canvas.chance(0.45) else cover)
+            if coats == 0 and canvas.chance(0.12):
+                albedo = inked(canvas, albedo)
                 continue
             if canvas.chance(0.06):  # a darker or lighter tone of the same colour
                 coat = albedo[:, :1, :1] ** canvas.uniform(0.8, 1.3) * canvas.scale(0.3, 2)

@@ -8,10 +8,10 @@ from numpy.random import Generator
 from fastintrinsic.checks import Array
 from fastintrinsic.training.scenes.canvas import Canvas, soften
 from fastintrinsic.training.scenes.lighting import Surface, faint_light, illuminate, normals_of
-from fastintrinsic.training.scenes.materials import material
+from fastintrinsic.training.scenes.materials import inked, material
 from fastintrinsic.training.scenes.shapes import backdrop, relief, solid
 
-KINDS = {"object": 3.5, "still_life": 3.5, "surface": 2.5, "flat": 0.6}
+KINDS = {"object": 3.5, "still_life": 3.5, "surface": 2.5, "plaster": 1.2, "page": 0.7, "flat": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,9 @@ class Scene:
 
 
 def render_scene(rng: Generator, size: int = 384, kind: str | None = None) -> Scene:
-    """A cut-out "object" in a studio, a "still_life" of several, one "surface", or something "flat"."""
+    """A cut-out "object" in a studio, a "still_life" of several, one "surface", a relief in plain "plaster",
+    a written "page" or wall, or something "flat" and evenly lit. By name only: a "texture".
+    """
     canvas = Canvas(rng, size)
     kind = kind or canvas.pick(**KINDS)
     muted = canvas.chance(0.05 if kind == "object" else 0.17)
@@ -36,6 +38,8 @@ def render_scene(rng: Generator, size: int = 384, kind: str | None = None) -> Sc
     if kind == "flat":
         albedo = material(canvas, canvas.x * 0, muted, 0.9, 0.3)
         return _scene(albedo, faint_light(canvas), None)
+    if kind == "texture":
+        return _texture(canvas)
     if kind == "object":
         height, mask = solid(canvas, (size / 2, size / 2), size * canvas.uniform(0.4, 0.7))
         surface = _dress(canvas, height, muted, rough=0.85, painted=0.85, textured=0.25)
@@ -44,9 +48,28 @@ def render_scene(rng: Generator, size: int = 384, kind: str | None = None) -> Sc
     elif kind == "surface":
         height = backdrop(canvas) + canvas.noise(canvas.uniform(100, 300)) * canvas.scale(1, 35)
         surface = _dress(canvas, height, muted, rough=0.65, painted=0.55, textured=0.55)
+    elif kind == "plaster":
+        height = backdrop(canvas) + sum(relief(canvas, bold=True) for _ in range(int(canvas.uniform(1, 2.6))))
+        surface = _dress(canvas, height, canvas.chance(0.6), rough=0.2, painted=0, textured=0)
+    elif kind == "page":
+        height = canvas.noise(canvas.uniform(200, 500)) * canvas.scale(1, 25)
+        surface = _dress(canvas, height, True, rough=0.25, painted=0, textured=0.4)
+        surface = surface._replace(
+            albedo=inked(canvas, surface.albedo * (canvas.uniform(0.4, 0.9) / surface.albedo.max()))
+        )
     else:
         surface = _still_life(canvas, muted)
     return _scene(surface.albedo, illuminate(canvas, surface, studio=kind == "object" and canvas.chance(0.8)), mask)
+
+
+def _texture(canvas: Canvas) -> Scene:
+    """A material from close up, whose detail is mostly its own, under light that changes more broadly."""
+    height = canvas.noise(grain := canvas.scale(40, 250)) * grain * canvas.scale(0.02, 0.25)
+    if canvas.chance(0.4):
+        height = height + soften(relief(canvas), canvas.scale(1.5, 5))
+    albedo = material(canvas, height, canvas.chance(0.3), 0.3, 1, boldest=0.8)
+    shading = illuminate(canvas, Surface(height, normals_of(height), albedo), studio=False, shadowed=0.75)
+    return _scene(albedo, shading, None)
 
 
 def _scene(albedo: Array, shading: Array, mask: Array | None) -> Scene:
@@ -64,7 +87,7 @@ def _dress(canvas: Canvas, height: Array, muted: bool, rough: float, painted: fl
     if canvas.chance(0.7 * rough + 0.1):  # few real surfaces are smooth from close up
         grain = canvas.scale(2, 9)
         tooth = canvas.noise(grain, 2) if canvas.chance(0.7) else canvas.streaks(grain)
-        height = height + soften(tooth, 0.6) * grain * canvas.scale(0.005, 0.15)
+        height = height + soften(tooth, 0.6) * grain * canvas.scale(0.008, 0.25)
     return Surface(height, normals_of(height), material(canvas, height, muted, painted, textured))
 
 

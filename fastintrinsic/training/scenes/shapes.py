@@ -8,10 +8,12 @@ from fastintrinsic.training.scenes.canvas import Canvas, ramp, soften
 Solid = tuple[Array, Array]  # heights, and where the solid is
 
 
-def relief(canvas: Canvas) -> Array:
+def relief(canvas: Canvas, bold: bool = False) -> Array:
     """Detail to add to a surface: bumps, folds, creases, fur, carving or facets."""
     kind = canvas.pick(bumps=3, folds=3, creases=2, crumple=2, fur=2, carving=1.5, tiles=1, pebbles=1)
-    steepness = canvas.scale(0.08, 0.9)
+    if bold:
+        kind = canvas.pick(bumps=1, folds=2, creases=2, crumple=2, carving=1, tiles=1.5, facets=3)
+    steepness = canvas.scale(0.4, 1.5) if bold else canvas.scale(0.08, 0.9)
     if kind == "bumps":
         height = canvas.noise(grain := canvas.scale(3, 70), canvas.scale(2, grain), canvas.uniform(1, 1.8))
     elif kind == "folds":
@@ -35,6 +37,13 @@ def relief(canvas: Canvas) -> Array:
     elif kind == "carving":
         drawing = canvas.drawing(canvas.pick(strokes=2, polygons=2, dots=1, text=0.3))
         return soften(drawing, width := canvas.scale(1.2, 5)) * width * canvas.uniform(-3, 3)
+    elif kind == "facets":
+        number, u, v = canvas.cells(canvas.scale(20, 110))
+        planes = canvas.rng.normal(0, 1, (4, 2, 1024 if canvas.chance(0.5) else 1)).astype(np.float32)
+        height = np.min(
+            [0.3 + a.take(number, mode="wrap") * u + b.take(number, mode="wrap") * v for a, b in planes], axis=0
+        )
+        height = soften(np.minimum(height + 1, (0.5 - np.maximum(np.abs(u), np.abs(v))) * canvas.scale(2, 20)), 0.6)
     elif kind == "tiles":
         _, u, v = canvas.cells(width := canvas.scale(12, 90))
         slope = np.abs(u) + np.abs(v) if canvas.chance(0.3) else np.maximum(np.abs(u), np.abs(v))

@@ -33,6 +33,6 @@ def showcase() -> Scene:
     bearing, elevation = np.radians(-130), np.radians(42)
     direction = [np.sin(bearing) * np.cos(elevation), np.cos(bearing) * np.cos(elevation), np.sin(elevation)]
     lit = soften(ramp((elevation + 0.15 - np.arctan(horizon(height, bearing))) / 0.45), 1.5)
-    shading = 0.12 + np.maximum(np.einsum("c,cyx", direction, normals), 0) * lit
+    shading = 0.12 + np.maximum(np.einsum("c,cyx->yx", direction, normals), 0) * lit
     planes = soften(np.concatenate([np.moveaxis(albedo, 2, 0), shading[None]]), 0.6)
     return Scene(np.dstack(list(planes[:3])), np.dstack([planes[3]] * 3))

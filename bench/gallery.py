@@ -1,0 +1,61 @@
+"""Builds the pictures in docs/, from our own renders and scikit-image's photographs: `python -m bench.gallery`."""
+
+from pathlib import Path
+
+import numpy as np
+import skimage.data
+from PIL import Image
+
+import fastintrinsic as fi
+from bench.accuracy import sunlight
+from fastintrinsic.training.scenes.camera import photograph
+from fastintrinsic.training.scenes.render import render_scene
+from fastintrinsic.training.scenes.showcase import showcase
+from tests import scenes
+
+FOLDER = Path(__file__).parents[1] / "docs/pictures"
+WIDTH = 900
+
+
+def save(name, *rows):
+    """Each row is a list of 8-bit pictures of one height."""
+    strips = [Image.fromarray(np.hstack(row)).convert("RGB") for row in rows]
+    strips = [strip.resize((WIDTH, strip.height * WIDTH // strip.width), Image.Resampling.LANCZOS) for strip in strips]
+    Image.fromarray(np.vstack(strips)).save(FOLDER / f"{name}.jpg", quality=82, optimize=True)
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    photos = {name: getattr(skimage.data, name)() for name in ("astronaut", "coffee", "chelsea", "rocket", "camera", "gravel")}
+    balls = fi.decompose(showcase().image, linear=True)
+    save("headline", [fi.decompose(photos["astronaut"]).preview()])
+    save("successes", [balls.preview()], [fi.decompose(photos["coffee"]).preview()])
+    save("failures", *([fi.decompose(photos[name]).preview()] for name in ("camera", "chelsea", "rocket")))
+    save("methods", *([fi.decompose(balls.image, linear=True, method=method).preview()] for method in ("tappen", "retinex")))
+    Image.fromarray(fi.shipped_model("tappen").draw()).save(FOLDER / "filters.png", optimize=True)
+
+    rngs = [np.random.default_rng([0, index]) for index in range(18)]
+    shots = [photograph(rng, render_scene(rng)) for rng in rngs]
+    tiles = [fi.to_srgb(shot.image * (1 if shot.mask is None else shot.mask[..., None])) for shot in shots]
+    save("scenes", tiles[:6], tiles[6:12], tiles[12:])
+
+    gravel = (photos["gravel"][..., None] / 255) ** 2.2 * [1, 0.8, 0.55]
+    lit = fi.Image(gravel * sunlight((512, 512), 3))
+    save("delight", [fi.to_srgb(pixels) for pixels in (lit.pixels, fi.delight(lit).pixels, 0.6 * gravel)])
+
+    region = scenes.smooth(np.hypot(*(np.indices((480, 480)) - np.reshape([150, 130], (2, 1, 1)))) < 85, 0.7).clip(0, 1)
+    paints = "#2e8b57", fi.to_srgb(2 * scenes.mottled())
+    save("recolor", [fi.to_srgb(balls.image), *(fi.to_srgb(balls.recolor(region, paint).pixels) for paint in paints)])
+
+    shadowed = scenes.photo(scenes.mottled((300, 300)), 0.12 + scenes.shadow((300, 300), 0.4))
+    strokes = np.zeros((300, 300), np.uint8)
+    strokes[220:230, 40:80] = strokes[60:70, 200:240] = 1
+    results = (fi.decompose(shadowed, hints=hints) for hints in (None, fi.Hints(strokes)))
+    save("hints", [np.where(strokes[..., None], np.uint8([255, 0, 255]), shadowed), *(fi.to_srgb(0.6 * r.reflectance) for r in results)])
+
+    frames = [fi.to_srgb(balls.image[:300, 20 * k : 20 * k + 300] * (1 - 0.15 * k)) for k in range(5)]
+    save("video", frames, [fi.to_srgb(result.reflectance) for result in fi.decompose_video(frames)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+"""The building blocks."""
+
+from functools import partial
+
+import lightgbm
+import numpy as np
+import pytest
+from sklearn.ensemble import AdaBoostClassifier
+
+import fastintrinsic as fi
+from bench import peers
+from bench.photos import STANDARD, object_mask, photo
+from fastintrinsic.kernels.filters import separate, stump_votes
+from fastintrinsic.kernels.growth import TreeGrower
+from fastintrinsic.kernels.poisson import derivatives
+from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.training.paper import draw_samples
+from tests import scenes
+from tests.reference import gbp, planes, poisson, tappen
+
+
+def gray(size):
+    return photo(size).mean(axis=2, dtype=np.float32) / 255
+
+
+def filter_peers(image, filters):
+    return {
+        "OpenCV filter2D": partial(peers.filter2d, image, filters),
+        "OpenCV sepFilter2D": partial(peers.sep_filter2d, image, peers.factors(filters)),
+        "a shared FFT": partial(peers.shared_fft, image, *peers.spectra(filters, image.shape)),
+    }
+
+
+@pytest.mark.parametrize("size", STANDARD)
+def test_filter_responses(race, size):
+    image, filters = gray(size), np.random.default_rng(0).choice(fi.filter_bank(), 20, replace=False)
+    rivals = filter_peers(image, filters)
+    for rival in rivals.values() if size == "256x256" else ():
+        np.testing.assert_allclose(rival(), fi.filter_responses(image, filters), atol=1e-5)
+    race("`filter_responses`, 20 filters", size, partial(fi.filter_responses, image, filters), rivals)
+
+
+@pytest.mark.parametrize("size", ["256x256", "1080p"])
+def test_fused_classifier(race, size):
+    image = gray(size)
+    filters, thresholds, shares = map(np.concatenate, zip(*scenes.classifiers(), strict=True))
+    terms = separate(filters)
+
+    def voting(responses):
+        return lambda: sum(
+            (response >= t) * np.float32(2 * s)
+            for response, t, s in zip(responses(), np.float32(thresholds), shares, strict=True)
+        )
+
+    rivals = {name: voting(rival) for name, rival in filter_peers(image, filters).items()}
+    race(
+        "grey classifier, 20 stumps",
+        size,
+        lambda threads=None: stump_votes(image, terms, thresholds, shares, thread_count(threads)),
+        rivals,
+    )
+
+
+@pytest.mark.parametrize("peer", ["scikit-learn", "LightGBM"])
+def test_adaboost(race, peer):
+    samples = draw_samples(np.random.default_rng(1), 2200, 90)
+    features, labels = samples.responses(), samples.labels
+    rivals = {
+        "scikit-learn": lambda: AdaBoostClassifier(n_estimators=10).fit(features, labels),
+        "LightGBM": lambda: lightgbm.train(
+            {"objective": "binary", "num_leaves": 2, "verbose": -1}, lightgbm.Dataset(features, labels > 0), 10
+        ),
+    }
+    race("`train_adaboost`, 10 rounds", "2200x216", partial(fi.train_adaboost, features, labels), {peer: rivals[peer]})
+
+
+@pytest.mark.parametrize(("size", "tolerance"), [("256x256", 0), ("256x256", 1e-3), ("1080p", 1e-3), ("12 MP", 1e-3)])
+def test_propagate(race, size, tolerance):
+    small = next(tappen.fields(planes.decode(photo("256x256") / 255), scenes.classifiers()))
+    height, width = gray(size)[1:].shape
+    shapes = (height, width), (height - 1, width), (height, width - 1)
+    field = [
+        np.pad(part, [(0, n - m) for n, m in zip(shape, part.shape, strict=True)], "wrap").astype(np.float32)
+        for part, shape in zip(small, shapes, strict=True)
+    ]
+    rivals = {"NumPy twin, 200 iterations": partial(gbp.propagate, *field)} if size == "256x256" else {}
+    race(
+        f"`propagate`, {'default stopping' if tolerance else '200 sweeps'}",
+        size,
+        partial(fi.propagate, *field, tolerance=tolerance),
+        rivals,
+    )
+
+
+@pytest.mark.parametrize("size", STANDARD)
+def test_integrate_rectangle(race, size):
+    changes = derivatives(gray(size))
+    race(
+        "`integrate`, rectangle",
+        size,
+        partial(fi.integrate, *changes),
+        {"SciPy's cosine transform": partial(poisson.integrate_rectangle, *changes)},
+    )
+
+
+@pytest.mark.parametrize("size", ["512x512", "1009x1013", "1080p", "12 MP"])
+@pytest.mark.parametrize("kind", ["object mask", "weights 1e-4 to 1"])
+def test_integrate(race, kind, size):
+    changes = derivatives(np.log(gray(size) ** 2.2 + 0.003))
+    targets = [change * (np.abs(change) < 0.1) for change in changes]
+    options = (
+        {"mask": object_mask(size)}
+        if kind == "object mask"
+        else {"weights": [np.maximum(1e-4 / (c * c / 4 + 1e-4), 1e-4) for c in changes]}
+    )
+    rivals = {}
+    if size in ("512x512", "1080p"):
+        # PyAMG gets the loosest residual that brings it within 1e-3, which is all that we promise.
+        exact = fi.integrate(*targets, **options, tolerance=1e-5)
+        assert (fi.integrate(*targets, **options) - exact).std() < 1e-3 * exact.std()
+        runs = (partial(peers.amg, *targets, **options, tolerance=10.0**-k) for k in range(3, 12))
+        rivals = {"PyAMG": next(run for run in runs if (run() - exact).std() < 1e-3 * exact.std())}
+    race(f"`integrate`, {kind}", size, partial(fi.integrate, *targets, **options), rivals)
+
+
+def test_tree_training(race):
+    """LightGBM's trees are free to differ from node to node, so they fit more in a round than ours."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(128, size=(57, 1_000_000), dtype=np.int8)
+    signal = np.tanh(codes[:8] / 32 - 2)
+    labels = (rng.logistic(size=codes.shape[1]) < signal.sum(axis=0) + signal[0] * signal[1] * 2).astype(np.float32)
+    rows = np.ascontiguousarray(codes.T, np.float32)
+
+    def ours(threads=None):
+        grower, scores = TreeGrower(codes, 6, thread_count(threads)), np.zeros_like(labels)
+        slopes = np.empty((len(labels), 2), np.float32)
+        for _ in range(30):
+            chances = 1 / (1 + np.exp(-scores))
+            slopes[:, 0], slopes[:, 1] = chances - labels, chances * (1 - chances)
+            scores += np.float32(0.4 * grower.grow(slopes).leaves).take(grower.leaf_of)
+        return scores
+
+    def theirs():
+        settings = {
+            "objective": "binary",
+            "max_depth": 6,
+            "num_leaves": 64,
+            "learning_rate": 0.4,
+            "max_bin": 128,
+            "verbose": -1,
+        }
+        return lightgbm.train(settings, lightgbm.Dataset(rows, labels), 30)
+
+    losses = [
+        np.mean(np.logaddexp(0, scores) - labels * scores)
+        for scores in (ours(), theirs().predict(rows, raw_score=True))
+    ]
+    assert losses[0] < 1.02 * losses[1]
+    race("tree training, 30 of depth 6", "1M x 57", ours, {"LightGBM": theirs})

@@ -1,0 +1,1 @@
+"""Plain NumPy and SciPy twins of the kernels. They import nothing from the code under test."""

@@ -1,0 +1,125 @@
+"""Life inside other programs: threads, processes, read-only installs, upgrades."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import fastintrinsic as fi
+from tests import scenes
+
+posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals or CPU affinity")
+BLUR = (
+    "import numpy as np; from fastintrinsic.kernels.pyramid import halve; print(halve(np.ones((1, 4, 4), 'f')).sum())"
+)
+
+
+def python(script, folder=None, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=True,
+        timeout=200,
+    )
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """A copy of the package that has never been run."""
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    shutil.copytree(Path(fi.__file__).parent, tmp_path / "fastintrinsic", ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+def test_many_threads_at_once(method):
+    image = np.tile(scenes.photo(), (2, 2, 1))
+    expected = fi.decompose(image, method=method, mask=image[..., 0] > 60).shading
+    with ThreadPoolExecutor(8) as pool:
+        results = pool.map(lambda _: fi.decompose(image, method=method, mask=image[..., 0] > 60), range(16))
+        assert all((result.shading == expected).all() for result in results)
+
+
+@posix
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_children_of_a_parent_that_used_it(start):
+    script = f"""
+import multiprocessing, numpy as np, fastintrinsic as fi
+image = np.random.default_rng(0).integers(256, size=(400, 400, 3), dtype=np.uint8)
+expected = fi.decompose(image).shading
+with multiprocessing.get_context("{start}").Pool(2) as pool:
+    print(all((result.shading == expected).all() for result in pool.map(fi.decompose, [image] * 2)))
+"""
+    assert python(script).stdout == "True\n"
+
+
+@posix
+def test_affinity_is_honoured_and_no_process_wide_setting_changes(tmp_path):
+    fi.write_image(tmp_path / "a.jpg", np.tile(scenes.patches(), (3, 3, 1)))
+    script = """
+import logging, os, threading, numba, numpy as np, PIL.Image
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+def settings():
+    return dict(os.environ), np.geterr(), PIL.Image.MAX_IMAGE_PIXELS, numba.config.CACHE_DIR, list(logging.root.handlers)
+before = settings()
+import fastintrinsic as fi
+fi.decompose("a.jpg").save(".", "a")
+print(settings() == before, threading.active_count())
+"""
+    assert python(script, tmp_path).stdout == "True 1\n"
+
+
+def test_first_runs_together_then_a_cached_run_then_an_upgrade(install):
+    with ThreadPoolExecutor(3) as pool:
+        first = list(pool.map(lambda _: python(BLUR, install), range(3)))
+    assert [run.stdout for run in first] == ["4.0\n"] * 3
+    assert any("compiling" in run.stderr for run in first)
+    assert python(BLUR, install).stderr == ""
+    helpers = install / "fastintrinsic/kernels/simd.py"
+    helpers.write_text(helpers.read_text().replace('"add": ("fadd"', '"add": ("fsub"'))
+    assert python(BLUR, install).stdout == "0.0\n"
+
+
+def test_with_nowhere_to_keep_a_cache(install):
+    # A file in the folder's place stops even the superuser.
+    blocked = install / "fastintrinsic/kernels/__pycache__"
+    blocked.touch()
+    assert python(BLUR, install, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)).stdout == "4.0\n"
+
+
+def test_help_loads_no_numerical_library():
+    script = "import sys; from fastintrinsic.cli import main; main(['--help'], standalone_mode=False); print('numpy' in sys.modules)"
+    assert python(script).stdout.endswith("False\n")
+
+
+@posix
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_batch_leaves_whole_files_and_resumes(tmp_path, stop):
+    (tmp_path / "in").mkdir()
+    for k in range(24):
+        Image.fromarray(np.tile(scenes.photo(), (2, 2, 1))).save(tmp_path / f"in/{k}.jpg")
+    command = [sys.executable, "-m", "fastintrinsic", "decompose", "in", "-o", "out", "-q"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as run:
+        while run.poll() is None and not list(tmp_path.glob("out/*.png")):
+            time.sleep(0.005)
+        run.send_signal(getattr(signal, stop))
+        assert b"Traceback" not in run.stderr.read()
+    done = {path: path.stat().st_ino for path in tmp_path.glob("out/*.png")}
+    assert run.returncode != 0
+    assert 0 < len(done) < 48
+    assert all(fi.read_image(path).pixels.shape == (384, 384, 3) for path in done)
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert len(list(tmp_path.glob("out/*.png"))) == 48
+    assert all(path.stat().st_ino == inode for path, inode in done.items())
