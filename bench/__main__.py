@@ -1,4 +1,4 @@
-"""Runs the benchmarks and rewrites the tables and plots in docs/. `python -m bench speed` or `accuracy` runs one half."""
+"""Rewrites the tables and plots in docs/. `python -m bench speed` or `accuracy` runs one half."""
 
 import json
 import os
@@ -42,7 +42,20 @@ def save(figure, name):
 def speed():
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
-        subprocess.run([sys.executable, "-m", "pytest", "bench", "-q", "-Wdefault", "--benchmark-quiet", f"--benchmark-json={results}"], cwd=ROOT, check=True)
+        subprocess.run(
+            [
+                sys.executable,
+                "-m",
+                "pytest",
+                "bench",
+                "-q",
+                "-Wdefault",
+                "--benchmark-quiet",
+                f"--benchmark-json={results}",
+            ],
+            cwd=ROOT,
+            check=True,
+        )
         runs = json.loads(results.read_text())["benchmarks"]
     groups, leads = {}, {}
     for run in runs:
@@ -51,16 +64,50 @@ def speed():
         memory = f"{info['memory'] / 1e6:,.0f}" if info.get("memory") else ""
         memory += f" ({info['peer_memory'] / info['memory']:.1f}x)" if info.get("peer_memory") else ""
         scaling = f"{info['one_thread'] / seconds:.2f}x" if info.get("one_thread") else ""
-        row = info["work"], info["size"], rounded(1000 * seconds), info.get("peer") or "", f"{lead:.2f}x" if lead and lead < 9.95 else f"{lead:.0f}x" if lead else "", scaling, memory
+        row = (
+            info["work"],
+            info["size"],
+            rounded(1000 * seconds),
+            info.get("peer") or "",
+            f"{lead:.2f}x" if lead and lead < 9.95 else f"{lead:.0f}x" if lead else "",
+            scaling,
+            memory,
+        )
         groups.setdefault(Path(run["fullname"].split("::")[0]).stem.removeprefix("test_"), []).append(row)
         if lead and "commands" not in run["fullname"] and "`decompose`" not in info["peer"]:
             leads[f"{info['work'].replace('`', '')}, {info['size']}: {info['peer']}"] = lead
     for name, rows in groups.items():
-        fill("speed.md", name, table(["Work", "Size", "ms", "Fastest peer", "Its time over ours", "All cores over one", "Peak MB (peer's over ours)"], rows))
+        fill(
+            "speed.md",
+            name,
+            table(
+                [
+                    "Work",
+                    "Size",
+                    "ms",
+                    "Fastest peer",
+                    "Its time over ours",
+                    "All cores over one",
+                    "Peak MB (peer's over ours)",
+                ],
+                rows,
+            ),
+        )
     arithmetic, bandwidth, rows = limits.measure()
     machine = f"{cpuinfo.get_cpu_info()['brand_raw']}, {thread_count(None)} cores"
-    fill("speed.md", "machine", f"Measured on {machine}. One core does {arithmetic / 1e9:.0f} GFLOP/s in float32 and copies {bandwidth / 1e9:.0f} GB/s.")
-    fill("speed.md", "limits", table(["Kernel", "Limit", "Share of it reached"], [(name, bound, f"{share:.0%}") for name, bound, share in rows]))
+    fill(
+        "speed.md",
+        "machine",
+        f"Measured on {machine}. One core does {arithmetic / 1e9:.0f} GFLOP/s in float32 "
+        f"and copies {bandwidth / 1e9:.0f} GB/s.",
+    )
+    fill(
+        "speed.md",
+        "limits",
+        table(
+            ["Kernel", "Limit", "Share of it reached"], [(name, bound, f"{share:.0%}") for name, bound, share in rows]
+        ),
+    )
     figure, axes = plt.subplots(figsize=(11, 0.22 * len(leads) + 0.8))
     axes.barh(list(leads)[::-1], list(leads.values())[::-1], log=True)
     axes.axvline(2, color="black", linewidth=1)
@@ -74,7 +121,11 @@ def errors():
     for name in accuracy.METHODS:
         accuracy.scores(name, sets["MIT"][:1] + sets["Sintel"][:1])  # compiles
     scores = {name: [accuracy.scores(name, examples) for examples in sets.values()] for name in accuracy.METHODS}
-    fill("accuracy.md", "methods", table(["Method", *sets], [(name, *(f"{a:.4f} ({b:.3f})" for a, b, _ in row)) for name, row in scores.items()]))
+    fill(
+        "accuracy.md",
+        "methods",
+        table(["Method", *sets], [(name, *(f"{a:.4f} ({b:.3f})" for a, b, _ in row)) for name, row in scores.items()]),
+    )
     figure, axes = plt.subplots(figsize=(8, 5))
     for name, ((lmse, _, seconds), *_) in scores.items():
         if accuracy.METHODS[name]:
@@ -82,17 +133,31 @@ def errors():
             axes.annotate(name.replace("`", ""), (1000 * seconds, lmse), (5, 3), textcoords="offset points", fontsize=8)
     axes.set(xlabel="ms for one MIT object", ylabel="LMSE", xlim=0, ylim=0)
     save(figure, "error_against_time.png")
-    fill("accuracy.md", "weiss", table(["Method", "LMSE", "si-MSE"], [(n, f"{m['lmse']:.4f}", f"{m['si_mse']:.3f}") for n, m in accuracy.sequences(DATA).items()]))
+    fill(
+        "accuracy.md",
+        "weiss",
+        table(
+            ["Method", "LMSE", "si-MSE"],
+            [(n, f"{m['lmse']:.4f}", f"{m['si_mse']:.3f}") for n, m in accuracy.sequences(DATA).items()],
+        ),
+    )
 
     stumps, baseline, *abc = accuracy.paper_figures()
     angles = accuracy.light_angle_errors()
-    rows = [("Stumps, 1,000 fresh samples", "89%", f"{stumps:.0%}"), ("Logistic Retinex, the same", "60%", f"{baseline:.0%}")]
+    rows = [
+        ("Stumps, 1,000 fresh samples", "89%", f"{stumps:.0%}"),
+        ("Logistic Retinex, the same", "60%", f"{baseline:.0%}"),
+    ]
     rows += [("a, b, c", "-1.2, 1.62, 2.3", ", ".join(f"{value:.2f}" for value in abc))]
     rows += [('`"auto"` within 22.5 degrees (chance: 29%)', "", f"{np.mean(angles <= 22.5):.0%}")]
     fill("accuracy.md", "paper", table(["", "Paper", "Ours"], rows))
     rows = [(name, f"{error:.4f}", f"{hue:.4f}") for name, (error, hue) in accuracy.delighting(DATA).items()]
     fill("accuracy.md", "delight", table(["", "Scale-invariant error", "Chromaticity error"], rows))
-    fill("accuracy.md", "hints", table(["si-MSE without hints", "With three dabs"], [[f"{error:.4f}" for error in accuracy.hinting(DATA)]]))
+    fill(
+        "accuracy.md",
+        "hints",
+        table(["si-MSE without hints", "With three dabs"], [[f"{error:.4f}" for error in accuracy.hinting(DATA)]]),
+    )
     rows = [(name, f"{flicker:.2f}", f"{error:.2f}") for name, (flicker, error) in accuracy.steadiness(DATA).items()]
     fill("accuracy.md", "video", table(["Shot", "Flicker", "LMSE"], rows))
 

@@ -154,22 +154,26 @@ def delighting(data):
 
 
 def hinting(data):
-    """si-MSE without and with three dabs, on the half of the hard-shadow scenes that the default does worst."""
-    rows = []
-    for seed, path in enumerate(textures(data)):
-        shape = 360, 360
-        paint, sun = tiled(path, shape), np.rot90(scenes.shadow(shape, 0.6 + seed % 3 * 0.5), seed)
+    """si-MSE without and with three dabs, on the hard-shadow scenes of whose step the default misses most."""
+    rows, shape = [], (360, 360)
+    paints = [tiled(path, shape) for path in textures(data)] + [scenes.patches(shape, seed) for seed in range(7)]
+    for seed, paint in enumerate(paints):
+        sun = np.rot90(scenes.shadow(shape, 0.4 + seed % 3 * 0.3), seed)
         light = (0.15 + 0.85 * sun) * np.exp(0.1 * scenes.noise(shape, 30, seed))
+        # A user dabs one material: here, the places near three points that are closest to the median colour.
+        unusual = scenes.smooth(np.abs(scenes.smooth(paint, 3) - np.median(paint, axis=(0, 1))).sum(axis=2), 6)
         strokes = np.zeros(shape, np.uint8)
-        for centre in (260, 80), (60, 280), (120, 320):
-            cv2.circle(strokes, centre, 10, 1, -1)
+        for top, left in (20, 200), (200, 10), (250, 60):
+            y, x = np.unravel_index(np.rot90(unusual, -seed)[top : top + 90, left : left + 90].argmin(), (90, 90))
+            cv2.circle(strokes, (left + x, top + y), 10, 1, -1)
+        results = [
+            fi.decompose(scenes.photo(paint, 0.8 * light), hints=h) for h in (None, fi.Hints(np.rot90(strokes, seed)))
+        ]
+        error = scenes.log_gray(results[0].shading) - np.log(light)
         given = {"true_reflectance": paint, "true_shading": light}
-        results = (
-            fi.decompose(scenes.photo(paint, 0.8 * light), hints=hints)
-            for hints in (None, fi.Hints(np.rot90(strokes, seed)))
-        )
-        rows.append([fi.metrics.si_mse(**given, reflectance=r.reflectance, shading=r.shading) for r in results])
-    return np.mean(sorted(rows)[len(rows) // 2 :], axis=0)
+        scored = [fi.metrics.si_mse(**given, reflectance=r.reflectance, shading=r.shading) for r in results]
+        rows.append([abs(error[sun > 0.5].mean() - error[sun < 0.5].mean()), *scored])
+    return np.mean(sorted(rows)[-15:], axis=0)[1:]
 
 
 def steadiness(data):

@@ -3,6 +3,8 @@ import tracemalloc
 
 import pytest
 
+from fastintrinsic.kernels import memory
+
 BUDGET = 0.6  # seconds of repeats for each contender
 
 
@@ -19,6 +21,7 @@ def race(benchmark):
         return min(times)
 
     def peak(function):
+        memory.spare.clear()
         tracemalloc.start()
         function()
         most = tracemalloc.get_traced_memory()[1]

@@ -26,12 +26,14 @@ def save(name, *rows):
 
 def main():
     FOLDER.mkdir(exist_ok=True)
-    photos = {name: getattr(skimage.data, name)() for name in ("astronaut", "coffee", "chelsea", "rocket", "camera", "gravel")}
+    photos = {name: getattr(skimage.data, name)() for name in ("astronaut", "coffee", "chelsea", "camera", "gravel")}
     balls = fi.decompose(showcase().image, linear=True)
-    save("headline", [fi.decompose(photos["astronaut"]).preview()])
-    save("successes", [balls.preview()], [fi.decompose(photos["coffee"]).preview()])
-    save("failures", *([fi.decompose(photos[name]).preview()] for name in ("camera", "chelsea", "rocket")))
-    save("methods", *([fi.decompose(balls.image, linear=True, method=method).preview()] for method in ("tappen", "retinex")))
+    save("headline", [balls.preview()], [fi.decompose(photos["coffee"]).preview()])
+    save("failures", *([fi.decompose(photos[name]).preview()] for name in ("camera", "chelsea", "astronaut")))
+    save(
+        "methods",
+        *([fi.decompose(balls.image, linear=True, method=method).preview()] for method in ("tappen", "retinex")),
+    )
     Image.fromarray(fi.shipped_model("tappen").draw()).save(FOLDER / "filters.png", optimize=True)
 
     rngs = [np.random.default_rng([0, index]) for index in range(18)]
@@ -47,11 +49,17 @@ def main():
     paints = "#2e8b57", fi.to_srgb(2 * scenes.mottled())
     save("recolor", [fi.to_srgb(balls.image), *(fi.to_srgb(balls.recolor(region, paint).pixels) for paint in paints)])
 
-    shadowed = scenes.photo(scenes.mottled((300, 300)), 0.12 + scenes.shadow((300, 300), 0.4))
+    shadowed = scenes.photo(np.full((300, 300, 3), 0.7), 0.12 + scenes.shadow((300, 300), 0.3))
     strokes = np.zeros((300, 300), np.uint8)
     strokes[220:230, 40:80] = strokes[60:70, 200:240] = 1
     results = (fi.decompose(shadowed, hints=hints) for hints in (None, fi.Hints(strokes)))
-    save("hints", [np.where(strokes[..., None], np.uint8([255, 0, 255]), shadowed), *(fi.to_srgb(0.6 * r.reflectance) for r in results)])
+    save(
+        "hints",
+        [
+            np.where(strokes[..., None], np.uint8([255, 0, 255]), shadowed),
+            *(fi.to_srgb(0.6 * r.reflectance) for r in results),
+        ],
+    )
 
     frames = [fi.to_srgb(balls.image[:300, 20 * k : 20 * k + 300] * (1 - 0.15 * k)) for k in range(5)]
     save("video", frames, [fi.to_srgb(result.reflectance) for result in fi.decompose_video(frames)])

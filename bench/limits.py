@@ -54,11 +54,19 @@ def measure():
     table = np.random.default_rng(0).integers(128, size=(57, 1 << 20), dtype=np.int8)
     grower, slopes = TreeGrower(table, 1, 1), np.ones((1 << 20, 2), np.float32)
     kernels = {  # the call, its operations, its bytes
-        "filter votes": (lambda: filters.stump_votes(gray, terms, np.ones(20), np.ones(20), 1), count * 44 * len(terms.odd), count * 8),
+        "filter votes": (
+            lambda: filters.stump_votes(gray, terms, np.ones(20), np.ones(20), 1),
+            count * 44 * len(terms.odd),
+            count * 8,
+        ),
         "GBP": (lambda: fi.propagate(*field, tolerance=0, threads=1), 256**2 * 200 * (150 + 20 * 7), 0),
         "multigrid step": (lambda: grid.step(0.0, 0.0), count * 90, count * 130),
         # A tree is 26 instructions on 32 bytes, which is the time of 13 float operations for each sample.
-        "features and trees": (lambda: shares.judge_derivatives(described, ones, stage, False, 1), 2 * count * (650 + 13 * trees), count * 68),
+        "features and trees": (
+            lambda: shares.judge_derivatives(described, ones, stage, False, 1),
+            2 * count * (650 + 13 * trees),
+            count * 68,
+        ),
         "tree histograms": (lambda: grower.grow(slopes), 0, table.size * 17),
         "blur": (lambda: pyramid.blur(planes, 2.4, 1, 5), 3 * count * 32, count * 24),
         "decoding table": (lambda: tones.apply_table(codes, ones.ravel()[:256], 1), 0, count * 15),
@@ -66,6 +74,8 @@ def measure():
     }
     rows = []
     for name, (call, operations, traffic) in kernels.items():
-        bound, least = max(("arithmetic", operations / arithmetic), ("memory", traffic / bandwidth), key=lambda pair: pair[1])
+        bound, least = max(
+            ("arithmetic", operations / arithmetic), ("memory", traffic / bandwidth), key=lambda pair: pair[1]
+        )
         rows.append((name, bound, least / seconds(call)))
     return arithmetic, bandwidth, rows

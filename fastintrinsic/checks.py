@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+READY: Any = "CAW"  # what kernels need of an array, for np.require: C order, aligned, writable
 PathLike = str | os.PathLike[str]
 
 
@@ -19,7 +20,7 @@ def real_array(name: str, value: ArrayLike, shape: tuple[int | None, ...], *, fi
     if array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=True)):
         raise ValueError(f"{name} must have shape {str(shape).replace('None', 'any')}, not {array.shape}")
     single = array.dtype.kind == "f" and array.dtype.itemsize <= 4
-    array = np.require(array, np.float32 if single else np.float64, "CAW")
+    array = np.require(array, np.float32 if single else np.float64, READY)
     if finite and not np.isfinite(array).all():
         raise ValueError(f"{name} contains NaN or infinity")
     return array
@@ -36,7 +37,7 @@ def boolean_mask(value: ArrayLike, shape: tuple[int, ...]) -> Array:
         raise ValueError("mask contains NaN; give true where pixels are to be used and false elsewhere")
     if not mask.any():
         raise ValueError("mask is empty; it must be true (or white) where pixels are to be used")
-    return np.require(mask, bool, "CAW")
+    return np.require(mask, bool, READY)
 
 
 def whole_number(name: str, value: Any, minimum: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, real_array
+from fastintrinsic.checks import READY, Array, real_array
 from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.kernels.tones import encode_srgb
 
@@ -36,7 +36,7 @@ class Image:
         if pixels.shape[2:] == (1,):
             pixels = pixels[..., 0]
         with np.errstate(over="ignore"):
-            object.__setattr__(self, "pixels", np.require(pixels, np.float32, "CAW"))
+            object.__setattr__(self, "pixels", np.require(pixels, np.float32, READY))
         if self.alpha is not None:
             alpha = real_array("alpha", self.alpha, pixels.shape[:2]).astype(np.float32, copy=False)
             if alpha.min() < 0 or alpha.max() > 1:
@@ -62,5 +62,5 @@ def to_srgb(linear: ArrayLike, *, threads: int | None = None) -> Array:
         raise TypeError(f"to_srgb takes linear floats, not {linear.dtype}")
     if linear.size == 0:
         return np.zeros(linear.shape, np.uint8)
-    rows = np.require(linear, np.float32, "CAW").reshape(len(np.atleast_2d(linear)), -1)
+    rows = np.require(linear, np.float32, READY).reshape(len(np.atleast_2d(linear)), -1)
     return encode_srgb(rows, 1, np.uint8, thread_count(threads)).reshape(linear.shape)

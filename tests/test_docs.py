@@ -25,7 +25,14 @@ def workplace(tmp_path, monkeypatch):
     """The files that the examples mention."""
     monkeypatch.chdir(tmp_path)
     photo = Image.fromarray(scenes.photo(scenes.patches((120, 160))))
-    for name in "photo.jpg", "texture.png", "photos/a.jpg", "frames/1.png", "frames/2.png", "examples/reflectance/a.png":
+    for name in (
+        "photo.jpg",
+        "texture.png",
+        "photos/a.jpg",
+        "frames/1.png",
+        "frames/2.png",
+        "examples/reflectance/a.png",
+    ):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         photo.save(name)
     Image.fromarray(np.pad(np.ones((60, 60), bool), ((30, 30), (50, 50)))).save("mask.png")
@@ -58,7 +65,13 @@ def test_docstring_examples(name):
 def test_the_reference_names_every_public_name_and_option():
     api, commands = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("api.md", "commands.md"))
     assert [name for name in fi.__all__ if name not in api] == []
-    flags = {flag for command in main.commands.values() for parameter in command.params for flag in parameter.opts if flag[0] == "-"}
+    flags = {
+        flag
+        for command in main.commands.values()
+        for parameter in command.params
+        for flag in parameter.opts
+        if flag[0] == "-"
+    }
     assert [flag for flag in flags if flag not in commands] == []
 
 
@@ -69,7 +82,23 @@ def test_the_demo_can_be_run_twice(tmp_path):
 
 
 def test_imports_point_one_way():
-    order = ["checks", "progress", "kernels", "color", "metrics", "io", "models", "methods", "pipeline", "training", "jobs", "compat", "cli"]
+    order = [
+        "checks",
+        "progress",
+        "kernels",
+        "color",
+        "metrics",
+        "io",
+        "models",
+        "methods",
+        "pipeline",
+        "training",
+        "jobs",
+        "compat",
+        "cli",
+    ]
     for rank, name in enumerate(order):
         for path in [*ROOT.glob(f"fastintrinsic/{name}/**/*.py"), *ROOT.glob(f"fastintrinsic/{name}.py")]:
-            assert set(re.findall(r"from fastintrinsic\.(\w+)", path.read_text(encoding="utf-8"))) <= set(order[: rank + 1]), path
+            assert set(re.findall(r"from fastintrinsic\.(\w+)", path.read_text(encoding="utf-8"))) <= set(
+                order[: rank + 1]
+            ), path

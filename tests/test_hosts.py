@@ -70,7 +70,7 @@ def test_affinity_is_honoured_and_no_process_wide_setting_changes(tmp_path):
 import logging, os, threading, numba, numpy as np, PIL.Image
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 def settings():
-    return dict(os.environ), np.geterr(), PIL.Image.MAX_IMAGE_PIXELS, numba.config.CACHE_DIR, list(logging.root.handlers)
+    return dict(os.environ), np.geterr(), PIL.Image.MAX_IMAGE_PIXELS, numba.config.CACHE_DIR, [*logging.root.handlers]
 before = settings()
 import fastintrinsic as fi
 fi.decompose("a.jpg").save(".", "a")
@@ -97,8 +97,28 @@ def test_with_nowhere_to_keep_a_cache(install):
     assert python(BLUR, install, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)).stdout == "4.0\n"
 
 
+def test_an_interrupted_caller_does_not_leave_its_helpers_waiting():
+    script = """
+import threading, numpy as np, fastintrinsic as fi
+from fastintrinsic.kernels import multigrid
+iterate = multigrid._iterate
+def interrupted(seat, *rest):
+    if seat[1]:
+        return iterate(seat, *rest)
+    threading.Event().wait(0.2)
+    raise KeyboardInterrupt
+multigrid._iterate = interrupted
+try:
+    fi.integrate(np.ones((299, 300)), np.ones((300, 299)), mask=np.tri(300))
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert python(script).stdout == "stopped\n"
+
+
 def test_help_loads_no_numerical_library():
-    script = "import sys; from fastintrinsic.cli import main; main(['--help'], standalone_mode=False); print('numpy' in sys.modules)"
+    script = "import sys; from fastintrinsic.cli import main; main(['--help'], standalone_mode=False); "
+    script += "print('numpy' in sys.modules)"
     assert python(script).stdout.endswith("False\n")
 
 

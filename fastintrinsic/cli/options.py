@@ -38,7 +38,11 @@ common = together(
     click.option("-q", "--quiet", is_flag=True, callback=_hush, help="Print only errors."),
 )
 method = together(
-    click.option("--method", type=click.Choice(["boosted", "tappen", "retinex"]), help="[default: boosted; for delight, with its model of textures]"),
+    click.option(
+        "--method",
+        type=click.Choice(["boosted", "tappen", "retinex"]),
+        help="[default: boosted; for delight, with its model of textures]",
+    ),
     click.option("--model", type=FILE, help="A model from `fastintrinsic train`, for boosted or tappen."),
     click.option("--light-angle", help='For tappen: degrees (0 is the right, 90 the top) or "auto".  [default: 90]'),
 )

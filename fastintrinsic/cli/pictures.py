@@ -77,7 +77,13 @@ def delight(**arguments: Any) -> None:
 )
 @options.common
 def video(
-    source: Path, directory: Path, method: str | None, model: Path | None, light_angle: str | None, quiet: bool, **rest: Any
+    source: Path,
+    directory: Path,
+    method: str | None,
+    model: Path | None,
+    light_angle: str | None,
+    quiet: bool,
+    **rest: Any,
 ) -> None:
     """Decompose a video file or a folder of frames, steadily."""
     from fastintrinsic.jobs.video_files import decompose_video_file

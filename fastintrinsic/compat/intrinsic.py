@@ -49,11 +49,11 @@ def weiss_retinex(
     gray = _checked("image", image, (None, None))
     frames = np.moveaxis(_checked("multi_images", multi_images, (*gray.shape, None)), 2, 0)
     medians = median_derivatives(list(np.log(np.maximum(frames, _BLACK), order="C")), threshold, thread_count(None))
-    return _masked(gray, np.exp(fit(*medians, mask, None, L1)), mask)
+    return _masked(gray, np.exp(fit(*medians, mask, None, L1), dtype=np.float64), mask)
 
 
 def project_gray(i_y: ArrayLike) -> Array:
-    return np.repeat(np.mean(i_y, axis=2, keepdims=True, dtype=np.float64), 3, axis=2)
+    return np.repeat(np.asarray(i_y, np.float64).mean(axis=2, keepdims=True), 3, axis=2)
 
 
 def project_chromaticity(i_y: ArrayLike) -> Array:
@@ -197,7 +197,7 @@ def _retinex(planes: Array, mask: ArrayLike, gray: float, color: float, L1: bool
     threads = thread_count(None)
     logs = log_planes(planes.astype(np.float32, copy=False), _BLACK, threads)
     log_refl = fit(*threshold_derivatives(logs, gray, color, True, threads), mask, None, L1)
-    return np.exp(log_refl, out=log_refl)
+    return np.exp(log_refl).astype(np.float64)
 
 
 def _masked(image: Array, refl: Array, mask: ArrayLike) -> Layers:
@@ -205,7 +205,8 @@ def _masked(image: Array, refl: Array, mask: ArrayLike) -> Layers:
     return image / refl * inside, refl * inside
 
 
-def _comparable(correct: ArrayLike, estimate: ArrayLike, mask: ArrayLike) -> tuple[Array, ...]:
+def _comparable(correct: ArrayLike, estimate: ArrayLike, mask: ArrayLike) -> tuple[Array, Array, Array]:
     shape = np.shape(correct)[:2]
     named = {"correct": correct, "estimate": estimate, "mask": mask}
-    return tuple(real_array(name, array, shape, finite=False).astype(np.float64) for name, array in named.items())
+    first, second, third = (real_array(*entry, shape, finite=False).astype(np.float64) for entry in named.items())
+    return first, second, third

@@ -25,18 +25,18 @@ def solve(
     weights = None
     if t_y_weights is not None or t_x_weights is not None:
         weights = _forward(*(np.ones(shape) if given is None else given for given in (t_y_weights, t_x_weights)))
-    return fit(*_forward(t_y, t_x), mask, weights, False)
+    return fit(*_forward(t_y, t_x), mask, weights, False).astype(np.float64, copy=False)
 
 
 def solve_L1(t_y: ArrayLike, t_x: ArrayLike, mask: ArrayLike) -> Array:
     """The image whose derivatives have the least absolute error."""
-    return fit(*_forward(t_y, t_x), mask, None, True)
+    return fit(*_forward(t_y, t_x), mask, None, True).astype(np.float64, copy=False)
 
 
 def fit(dy: Array, dx: Array, mask: ArrayLike, weights: tuple[Array, Array] | None, L1: bool) -> Array:
     """`integrate`, with the benchmark's convention for what lies outside the mask."""
     inside = boolean_mask(mask, (len(dx), dy.shape[1]))
-    image = integrate(dy, dx, mask=inside, weights=weights, norm="l1" if L1 else "l2").astype(np.float64, copy=False)
+    image = integrate(dy, dx, mask=inside, weights=weights, norm="l1" if L1 else "l2")
     np.copyto(image, image.flat[inside.argmax()], where=~inside)
     return image
 

@@ -57,7 +57,7 @@ def open_dataset(folder: Path) -> Dataset:
             {path.relative_to(folder).with_suffix("").as_posix(): functools.partial(_iiw, path) for path in photos},
         )
     raise ValueError(
-        f"{folder} holds no ground truth: expected MIT objects (NAME/diffuse.png, reflectance.png, shading.png, mask.png), "
+        f"{folder} holds no ground truth: expected MIT objects (NAME/diffuse.png, mask.png and so on), "
         "pairs (NAME_albedo.png with NAME_shading.png, or albedo/ and shading/ folders), or IIW photos with their JSON"
     )
 

@@ -14,32 +14,6 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.color import check_size
 
-SUFFIXES = frozenset(
-    [
-        ".avif",
-        ".bmp",
-        ".exr",
-        ".gif",
-        ".hdr",
-        ".heic",
-        ".heif",
-        ".jfif",
-        ".jpe",
-        ".jpeg",
-        ".jpg",
-        ".mpo",
-        ".pbm",
-        ".pfm",
-        ".pgm",
-        ".png",
-        ".pnm",
-        ".ppm",
-        ".tga",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ]
-)
 # Pillow would cut these to 8 bits, or cannot read them.
 _DEEP_FORMATS = {"png", "tiff", "openexr", "hdr", "pnm", "targa"}
 # Named one by one, because `PIL.Image.open` has a pixel limit and a list of readers for the whole process.

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fastintrinsic.io.decode import SUFFIXES
+SUFFIX = re.compile(r"\.(avif|bmp|exr|gif|hdr|hei[cf]|jfif|jpe?g|jpe|mpo|p[bfgnp]m|png|tga|tiff?|webp)", re.IGNORECASE)
 
 
 def image_files(folder: Path, *, recursive: bool = False, required: bool = False) -> list[Path]:
@@ -13,7 +13,7 @@ def image_files(folder: Path, *, recursive: bool = False, required: bool = False
     paths = [
         path
         for path in folder.glob("**/*" if recursive else "*")
-        if path.suffix.lower() in SUFFIXES
+        if SUFFIX.fullmatch(path.suffix)
         and not path.is_dir()
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]

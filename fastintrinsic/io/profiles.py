@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import READY, Array
 from fastintrinsic.color import from_srgb
 from fastintrinsic.io.decode import Stored
 from fastintrinsic.kernels.tones import apply_matrix, apply_table
@@ -39,6 +39,8 @@ def linear_light(stored: Stored, linear: bool | None, threads: int) -> Array:
         gamma = _tagged_gamma(stored, integer) if linear is None else (1.0 if linear else None)
     else:
         matrix, separable = _analyse(profile, channels)
+        if separable and np.abs(_profile_table(profile, channels, 256) - _table(1.0, 256)).max() < _SAME / 10:
+            linear = linear is not False
         if linear is None and not (separable and codes.dtype.kind == "u"):
             return _transform(unit_range(codes), profile)[..., : min(channels, 3)]
         if channels == 4:
@@ -48,7 +50,7 @@ def linear_light(stored: Stored, linear: bool | None, threads: int) -> Array:
     if codes.dtype.kind == "u":
         size = np.iinfo(codes.dtype).max + 1
         table = _profile_table(profile, channels, size) if profile and linear is None else _table(gamma, size)
-        pixels = apply_table(np.require(codes, codes.dtype.newbyteorder("="), "CAW"), table, threads)
+        pixels = apply_table(np.require(codes, codes.dtype.newbyteorder("="), READY), table, threads)
     else:
         with np.errstate(over="ignore", invalid="ignore"):
             pixels = np.array(_curve(codes.astype(np.float32, copy=False), gamma), np.float32, order="C")

@@ -99,7 +99,10 @@ def delight_files(
     threads: int | None = None,
 ) -> list[Outcome]:
     """Like `decompose_files`, writing `delight`'s result as STEM_delit."""
-    options, extra = Options.of(method or texture_method(), shading, tileable, hints), {"strength": number("strength", strength, 0, 1)}
+    options, extra = (
+        Options.of(method or texture_method(), shading, tileable, hints),
+        {"strength": number("strength", strength, 0, 1)},
+    )
     return _run(paths, directory, executor, options, extra, mask, linear, format, overwrite, progress, threads)
 
 
@@ -153,7 +156,8 @@ def _run(
 
 
 def _as_finished(submit: Callable[[Item], Future[None]], items: Sequence[Item]) -> Iterator[tuple[Item, Future[None]]]:
-    waiting, running = iter(items), {}
+    waiting = iter(items)
+    running: dict[Future[None], Item] = {}
     try:
         while True:
             for item in itertools.islice(waiting, PENDING - len(running)):

@@ -28,8 +28,8 @@ Runner = Callable[[str, Example], Layers | None]  # None where a method does not
 DEFAULT_METHODS = ("boosted", "tappen", "retinex", "all-shading", "all-reflectance")
 SHEET_ROWS = 40
 PROTOCOLS = {
-    "mit": "MIT Intrinsic Images: diffuse.png read as linear, under its mask; LMSE with 20-pixel windows, on channel means",
-    "pairs": "albedo and shading pairs: the input is linear albedo times the channel mean of linear shading; LMSE as for MIT",
+    "mit": "MIT Intrinsic Images: linear diffuse.png under its mask; LMSE in 20-pixel windows, on channel means",
+    "pairs": "albedo and shading pairs: linear albedo times the channel mean of linear shading; LMSE as for MIT",
     "iiw": "Intrinsic Images in the Wild: WHDR at 10%, on the channel mean of linear reflectance",
 }
 # The benchmark's own grids.
@@ -91,7 +91,8 @@ def evaluate(
             if scores := list(_trials(entrant, name, example, warm_up=not trials[entrant.name])):
                 trials[entrant.name][name] = scores
 
-    rows, sheet = [], []
+    rows = []
+    sheet: list[Any] = []
     for name, load in dataset.examples.items():
         shown = load() if len(sheet) < SHEET_ROWS else None
         panels = {} if shown is None else {"input": thumbnails(shown.mask, shown.image)}
@@ -200,6 +201,8 @@ def _held_out_choice(scored: dict[str, list[dict[str, Any]]], name: str) -> int:
     if len(scored) == 1:
         raise ValueError("hold-one-out search needs at least two images that the method applies to")
     errors = [
-        [trial.get("lmse", trial.get("whdr")) for trial in trials] for other, trials in scored.items() if other != name
+        [trial["lmse" if "lmse" in trial else "whdr"] for trial in trials]
+        for other, trials in scored.items()
+        if other != name
     ]
     return int(np.argmin(np.sum(errors, axis=0)))

@@ -76,7 +76,7 @@ class _Shot:
         self._light = _light(picture)
         self._peak = self._exposure = frame.peak
         self._keep = 0.0
-        self._still = np.zeros(self._light.shape, bool)
+        self._still: Array = np.zeros(self._light.shape, bool)
         self._average = np.zeros(frame.shape, np.float32)
 
     def follow(self, frame: Frame, picture: Picture, log_shading: Array, threads: int) -> bool:

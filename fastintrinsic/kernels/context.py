@@ -8,6 +8,7 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.elementary import log
 from fastintrinsic.kernels.jit import helper, kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.pyramid import blur, double, halve
 from fastintrinsic.kernels.simd import (
     LANES,
@@ -55,7 +56,7 @@ def describe(planes: Array, prior: Array, inside: Array, threads: int) -> Contex
     totals, weights = blur(sums, 0.8)
     palette = (totals + 1e-4 * totals.sum() / (weights.sum() + 1e-9)) / (weights + 1e-4)
 
-    sharp = np.empty((5, height + 2 * MARGIN, whole_vectors(width) + 2 * MARGIN), np.float32)
+    sharp = empty((5, height + 2 * MARGIN, whole_vectors(width) + 2 * MARGIN), np.float32)
     run_bands(_pixel_planes, sharp.shape[1:], threads, planes, prior, palette, sharp)
     cells = np.zeros((STATISTICS, -(-height // CELL), whole_vectors(-(-width // CELL))), np.float32)
     run_bands(_cell_sums, (cells.shape[1], CELL * width), threads, planes, sharp, inside, cells)

@@ -5,6 +5,8 @@ weights stands in for those edges. It is several times slower than multigrid on 
 quality does not depend on the weights or on the shape of the mask, and it runs in float64 throughout.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fastintrinsic.checks import Array
@@ -62,17 +64,18 @@ class Elimination:
         rz, zz = np.einsum("i,i", self._r, self._z), np.einsum("i,i", self._z, self._z)
         return Sums(rz, zaz, zap, zz, self._x.var() * len(self._x))
 
-    def solution(self, dtype: type = np.float64) -> Array:
+    def solution(self, alpha: float, beta: float, dtype: type) -> Array:
         pixels = self._shape[0] * self._shape[1]
-        ground = self._x[pixels] if self._anchored else 0
-        return (self._x[:pixels] - ground).reshape(self._shape).astype(dtype, copy=False)
+        x = self._x + alpha * (self._z + beta * self._p)
+        ground = x[pixels] if self._anchored else 0
+        return (x[:pixels] - ground).reshape(self._shape).astype(dtype, copy=False)
 
 
 def _edges(system: System) -> tuple[Array, ...]:
     """The ends, weights and targets (second end less first) of every edge of positive weight."""
     index = np.arange(system.shape[0] * system.shape[1], dtype=np.int32).reshape(system.shape)
     rows, columns = len(system.dy), system.dx.shape[1]
-    kinds = [
+    kinds: list[tuple[Any, ...]] = [
         (index[:rows], np.roll(index, -1, 0)[:rows], system.wy, system.dy),
         (index[:, :columns], np.roll(index, -1, 1)[:, :columns], system.wx, system.dx),
     ]

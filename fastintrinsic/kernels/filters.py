@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, real_array
 from fastintrinsic.kernels.jit import helper, kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.simd import LANES, Vector, lane, load, store, where, whole_vectors, zeros
 from fastintrinsic.kernels.threads import bands, map_threads, thread_count
 
@@ -66,14 +67,14 @@ def filter_responses(image: ArrayLike, filters: ArrayLike, *, threads: int | Non
     filters = real_array("filters", filters, (None, SIZE, SIZE))
     if image.size == 0:
         raise ValueError("image is empty")
-    out = np.empty((len(filters), *image.shape), np.float32)
+    out = empty((len(filters), *image.shape), np.float32)
     _filter(image, separate(filters), np.empty((0, 2), np.float32), out, thread_count(threads))
     return out
 
 
 def stump_votes(image: Array, terms: Terms, thresholds: Array, weights: Array, threads: int) -> Array:
     """The sum over filters of `weight` where the response reaches `threshold` and `-weight` where not."""
-    out = np.empty((1, *image.shape), np.float32)
+    out = empty((1, *image.shape), np.float32)
     _filter(image, terms, np.stack([thresholds, weights], axis=1).astype(np.float32), out, threads)
     return out[0]
 

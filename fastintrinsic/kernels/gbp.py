@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, number, real_array, whole_number
 from fastintrinsic.kernels.jit import helper, kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.simd import LANES, Vector, any_lane, every, load, load_some, store, whole_vectors, zeros
 from fastintrinsic.kernels.team import Seat, finish_step, next_task, run_team
 from fastintrinsic.kernels.threads import bands, run_bands, thread_count
@@ -68,7 +69,7 @@ def propagate(
     # Even and odd columns lie apart, so that squares with no common node fill a vector. Loose nodes pad
     # the grid below and to the right, which makes a chain a row of squares.
     half = whole_vectors((width + 1) // 2) + LANES
-    state = np.empty((height + 1, PLANES, 2, half), dtype)
+    state = empty((height + 1, PLANES, 2, half), dtype)
     betas = beta_y.astype(dtype, copy=False), beta_x.astype(dtype, copy=False)
     run_bands(_start, (height + 1, width), threads, state, (odds, *betas))
 

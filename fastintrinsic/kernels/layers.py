@@ -1,5 +1,6 @@
 """Between full-size pixels and the planes that methods work on: shrinking, enlarging, composing."""
 
+import functools
 import math
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.elementary import exp, log
 from fastintrinsic.kernels.jit import helper, kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.simd import (
     LANES,
     Vector,
@@ -21,7 +23,7 @@ from fastintrinsic.kernels.simd import (
     where,
     zeros,
 )
-from fastintrinsic.kernels.threads import run_bands
+from fastintrinsic.kernels.threads import bands, map_threads, run_bands
 
 NO_MASK = np.ones((0, 0), np.uint8)
 BRIGHTEST = 1e6  # times the peak, so that squares of planes stay finite
@@ -55,7 +57,7 @@ def _inside(mask: Array, y: int, x: int) -> Vector:
 
 def shrink(pixels: Array, mask: Array | None, peak: float, shape: tuple[int, int], threads: int) -> Array:
     """Area means of `pixels / peak` at `shape`, as three planes. With a mask: masked sums, then its cover."""
-    out = np.empty((3 + (mask is not None), *shape), np.float32)
+    out = empty((3 + (mask is not None), *shape), np.float32)
     taps = *_area_taps(pixels.shape[0], shape[0]), *_area_taps(pixels.shape[1], shape[1])
 
     def run(start: int, stop: int) -> None:
@@ -123,7 +125,7 @@ def enlarge(
     shading has nearby, so that print too fine to have been seen cannot enter it.
     """
     height, width = pixels.shape[:2]
-    out = np.empty((len(shading), height, width), np.float32)
+    out = empty((len(shading), height, width), np.float32)
     rows, columns = _between(brightness.shape[0], height), _between(brightness.shape[1], width)
     border = [np.arange(-2, n + 2 + LANES * axis) for axis, n in enumerate(brightness.shape)]
 
@@ -214,7 +216,7 @@ def compose(pixels: Array, log_shading: Array, scale: float, mask: Array | None,
 
     Shading is raised where reflectance would exceed 1. Outside the mask it is the image.
     """
-    reflectance, shading = np.empty_like(pixels), np.empty_like(pixels)
+    reflectance, shading = empty(pixels.shape), empty(pixels.shape)
     run_bands(
         _compose, pixels.shape, threads, pixels, log_shading, np.log(scale), mask_bytes(mask), reflectance, shading
     )
@@ -264,7 +266,8 @@ def divide_out(
 
     Returns the sums of each channel inside the mask, before and after, as (2, 3).
     """
-    parts = run_bands(_divide_out, pixels.shape, threads, pixels, log_shading, gains, ceiling, mask_bytes(mask), out)
+    work = functools.partial(_divide_out, pixels, log_shading, gains, ceiling, mask_bytes(mask), out)
+    parts = map_threads(lambda band: work(*band), bands(len(pixels), pixels.shape[1], 1 << 17), threads)
     return np.sum(parts, axis=0).reshape(2, 3)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.jit import kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.pyramid import blur, double, halve
 from fastintrinsic.kernels.threads import run_bands
 
@@ -43,7 +44,7 @@ def _flow(pair: Array, threads: int) -> Array:
 
 def warp(planes: Array, offsets: Array, threads: int = 1) -> Array:
     """Bilinear values of (N, H, W) planes at each pixel plus its offset, with the border repeated."""
-    out = np.empty_like(planes)
+    out = empty(planes.shape)
     run_bands(_warp, planes.shape[1:], threads, planes, offsets, out)
     return out
 

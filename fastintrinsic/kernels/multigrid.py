@@ -9,7 +9,20 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.jit import helper, kernel
-from fastintrinsic.kernels.simd import LANES, Vector, cast, load, load_some, load_woven, store, store_some, total, whole_vectors, zeros
+from fastintrinsic.kernels.memory import empty
+from fastintrinsic.kernels.simd import (
+    LANES,
+    Vector,
+    cast,
+    load,
+    load_some,
+    load_woven,
+    store,
+    store_some,
+    total,
+    whole_vectors,
+    zeros,
+)
 from fastintrinsic.kernels.stencil import (
     EAST,
     HAS_DIAGONALS,
@@ -49,7 +62,7 @@ class _Hierarchy:
         self.shapes = [(height, width)]
         while max(self.shapes[-1]) > 1:
             self.shapes.append(((self.shapes[-1][0] + 1) // 2, (self.shapes[-1][1] + 1) // 2))
-        levels = []
+        levels: list[tuple[int, ...]] = []
         self.size = 0
         for rows, columns in self.shapes:
             half = whole_vectors((columns + 1) // 2) + LANES
@@ -81,11 +94,6 @@ class _Hierarchy:
 _hierarchy = functools.lru_cache(maxsize=32)(_Hierarchy)
 
 
-def _aligned_zeros(count: int) -> Array:
-    buffer = np.zeros(count + 16, np.float32)
-    return buffer[-buffer.ctypes.data // 4 % 16 :][:count]
-
-
 class Multigrid:
     """An `Iteration` for a weighted system that is not periodic."""
 
@@ -100,17 +108,28 @@ class Multigrid:
         self._threads = min(threads, plan.bands)
         self._level = level = tuple(plan.levels[0])
         # One allocation, which is large enough to get huge pages.
-        buffer = _aligned_zeros(4 * level[2] + plan.size)
+        buffer = empty((4 * level[2] + plan.size,))
         self._exact = buffer[: 4 * level[2]].view(np.float64)  # the solution, then the residual
         self._grid = grid = buffer[4 * level[2] :]
         planes = {SOUTH: system.wy, EAST: system.wx, SHARE: system.dy, RESIDUAL: system.dx}
         planes |= {VALUE: start, PULL: pull, SOURCE: anchor}
+
+        def clear(first: int, last: int) -> None:
+            """Each thread clears the part of every large plane that it will work on."""
+            fine = 4 * level[2] + plan.levels[1, 0] - 2 * plan.levels[1, 1] if len(plan.shapes) > 1 else len(buffer)
+            for part in (
+                self._exact.reshape(2, -1),
+                buffer[4 * level[2] : fine].reshape(-1, level[2]),
+                buffer[None, fine:],
+            ):
+                part[:, part.shape[1] * first // height : part.shape[1] * last // height] = 0
 
         def fill(first: int, last: int) -> None:
             for plane, source in planes.items():
                 if source is not None:
                     _fill(grid, level, plane, source[first:last].astype(np.float32, copy=False), first)
 
+        run_bands(clear, (height, width), threads)
         run_bands(fill, (height, width), threads)
         run_bands(_begin, (height, width), threads, grid, self._exact, level)
         if ties is not None:
@@ -140,9 +159,9 @@ class Multigrid:
             zaz, zap = zaz - part @ grid[plane + self._tied], zap - part @ grid[self._tied]
         return Sums(rz, zaz, zap, zz, xx - x * x / (self._shape[0] * self._shape[1]))
 
-    def solution(self, dtype: type = np.float64) -> Array:
-        out = np.empty(self._shape, dtype)
-        run_bands(_read_out, self._shape, self._threads, self._exact, self._level[1], out)
+    def solution(self, alpha: float, beta: float, dtype: type) -> Array:
+        out = empty(self._shape, dtype)
+        run_bands(_read_out, self._shape, self._threads, self._grid, self._exact, self._level, alpha, beta, out)
         return out
 
 
@@ -165,11 +184,17 @@ def _fill(grid: Array, level: Level, plane: int, rows: Array, first: int) -> Non
 
 
 @kernel
-def _read_out(exact: Array, half: int, out: Array, start: int, stop: int) -> None:
+def _read_out(
+    grid: Array, exact: Array, level: Level, alpha: float, beta: float, out: Array, start: int, stop: int
+) -> None:
+    half, plane = level[1], level[2]
     for y in range(start, stop):
         for x in range(0, out.shape[1], LANES):
             at = (2 * y + 2) * half + (x >> 1)
-            store_some(out, (y, x), out.shape[1] - x, load_woven(exact, at, at + half))
+            direction = load_woven(grid, plane + at, plane + at + half) + load_woven(grid, at, at + half) * beta
+            store_some(
+                out, (y, x), out.shape[1] - x, load_woven(exact, at, at + half) + cast(direction, np.float64) * alpha
+            )
 
 
 @helper

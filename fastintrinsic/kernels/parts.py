@@ -4,11 +4,12 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.jit import helper, kernel
+from fastintrinsic.kernels.memory import empty
 
 
 def label_parts(wy: Array, wx: Array) -> tuple[Array, int]:
     """Number from 0 the parts joined by edges of positive weight, which may wrap. Also gives their count."""
-    labels = np.empty((wx.shape[0], wy.shape[1]), np.int32)
+    labels = empty((wx.shape[0], wy.shape[1]), np.int32)
     return labels, _label(wy, wx, labels, np.empty(labels.size, np.int32))
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,7 +54,7 @@ def integrate(
         raise ValueError("dy describes an empty image")
     dx = real_array("dx", dx, (height, width - (not periodic)), finite=False)
     out = np.zeros((height, width), np.result_type(dy, dx))
-    given = [None, None] if weights is None else _checked_weights(weights, dy.shape, dx.shape)
+    given: list[Any] = [None, None] if weights is None else _checked_weights(weights, dy.shape, dx.shape)
 
     box = np.s_[0:height, 0:width]
     if mask is not None:
@@ -69,7 +70,7 @@ def integrate(
                 inside if w is None else inside * w
                 for w, inside in zip(given, edges_inside(mask, periodic), strict=True)
             ]
-    system, scale = _normalised(dy, dx, *given, periodic)
+    system, scale = _normalised(dy, dx, given[0], given[1], periodic)
     if scale > 0:
         fit = solve if norm == "l2" else solve_l1
         np.multiply(fit(system, threads, tolerance), scale, out=out[box])
@@ -117,9 +118,10 @@ def _normalised(dy: Array, dx: Array, wy: Array | None, wx: Array | None, period
             if heaviest not in (0, 1):
                 wy, wx = wy / heaviest, wx / heaviest
             wy, wx = np.ascontiguousarray(wy), np.ascontiguousarray(wx)
-        if not 1e-6 < _largest(dy, dx) < 1e6:
-            dy, dx = np.where(wy > 0, dy, 0), np.where(wx > 0, dx, 0)
     scale = _largest(dy, dx)
+    if wy is not None and wx is not None and not 1e-6 < scale < 1e6:  # perhaps only where it does not count
+        dy, dx = np.where(wy > 0, dy, 0), np.where(wx > 0, dx, 0)
+        scale = _largest(dy, dx)
     if not math.isfinite(scale):
         raise ValueError("dy or dx contains NaN or infinity; leave those derivatives out with mask= or weights=")
     if scale > 0 and not 1e-6 < scale < 1e6:

@@ -1,9 +1,12 @@
 """Halving, doubling, blurring and filling stacks of float32 planes, shaped (planes, height, width)."""
 
+import functools
+
 import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.jit import helper, kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.simd import LANES, Vector, every, join, load, load_some, store, store_some, weave
 from fastintrinsic.kernels.threads import run_bands
 
@@ -11,14 +14,14 @@ from fastintrinsic.kernels.threads import run_bands
 def halve(planes: Array, threads: int = 1) -> Array:
     """Means of 2x2 blocks. An odd last row or column counts twice."""
     count, height, width = planes.shape
-    out = np.empty((count, (height + 1) // 2, (width + 1) // 2), np.float32)
+    out = empty((count, (height + 1) // 2, (width + 1) // 2), np.float32)
     run_bands(_halve, (out.shape[1], count * out.shape[2] // 4), threads, planes, out)
     return out
 
 
 def double(planes: Array, shape: tuple[int, ...], threads: int = 1) -> Array:
     """Bilinear enlargement to the (height, width) that `halve` came from."""
-    out = np.empty((len(planes), *shape), np.float32)
+    out = empty((len(planes), *shape), np.float32)
 
     def run(start: int, stop: int) -> None:
         _double(planes, np.zeros(planes.shape[2] + 2 * LANES, np.float32), out, start, stop)
@@ -29,23 +32,27 @@ def double(planes: Array, shape: tuple[int, ...], threads: int = 1) -> Array:
 
 def blur(planes: Array, sigma: float, threads: int = 1, radius: int | None = None) -> Array:
     """A Gaussian blur that repeats the border, cut off at `radius` (by default 2.5 sigma)."""
-    taps = np.exp(-0.5 * (np.arange(1 + (radius or int(2.5 * sigma + 0.5))) / sigma) ** 2)
-    taps = (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
-    # A tuple's length is known when compiling, which unrolls the taps. A few lengths serve every blur.
-    length = 3 if len(taps) <= 3 else 6 * -(-len(taps) // 6)
-    padded = (*taps, *[np.float32(0)] * (length - len(taps)))
-    out = np.empty_like(planes)
+    taps = _taps(sigma, radius or int(2.5 * sigma + 0.5))
+    out = empty(planes.shape)
 
     def run(start: int, stop: int) -> None:
-        _blur(planes, padded, np.zeros(planes.shape[2] + 2 * length + LANES, np.float32), out, start, stop)
+        _blur(planes, taps, np.zeros(planes.shape[2] + 2 * len(taps) + LANES, np.float32), out, start, stop)
 
     run_bands(run, (planes.shape[1], len(planes) * planes.shape[2] // 2), threads)
     return out
 
 
+@functools.lru_cache(maxsize=16)
+def _taps(sigma: float, radius: int) -> tuple[np.float32, ...]:
+    """From the centre outwards. A tuple's length is known when compiling, so a few lengths serve every blur."""
+    taps = np.zeros(3 if radius < 3 else 6 * (radius // 6 + 1))
+    taps[: radius + 1] = np.exp(-0.5 * (np.arange(radius + 1) / sigma) ** 2)
+    return tuple((taps / (2 * taps.sum() - taps[0])).astype(np.float32))
+
+
 def weighted(planes: Array, weights: Array) -> Array:
     """The planes times their weights, followed by the weights."""
-    sums = np.empty((len(planes) + 1, *weights.shape), np.float32)
+    sums = empty((len(planes) + 1, *weights.shape), np.float32)
     sums[-1] = weights
     np.multiply(planes, sums[-1], out=sums[:-1])
     return sums

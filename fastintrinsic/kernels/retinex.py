@@ -5,13 +5,14 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.elementary import log
 from fastintrinsic.kernels.jit import helper, kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.simd import LANES, Vector, load_some, store_some, where
 from fastintrinsic.kernels.threads import run_bands
 
 
 def log_planes(planes: Array, floor: float, threads: int) -> Array:
     """From one or three planes raised to `floor`: the log of their mean, then of each of the three."""
-    out = np.empty((1 if len(planes) == 1 else 4, *planes.shape[1:]), np.float32)
+    out = empty((1 if len(planes) == 1 else 4, *planes.shape[1:]), np.float32)
     run_bands(_log_planes, planes.shape[1:], threads, planes, float(floor), out)
     return out
 
@@ -23,7 +24,7 @@ def threshold_derivatives(logs: Array, gray: float, color: float, paint: bool, t
     them exceeds `color` in length.
     """
     _, height, width = logs.shape
-    outs = np.empty((height - 1, width), np.float32), np.empty((height, width - 1), np.float32)
+    outs = empty((height - 1, width), np.float32), empty((height, width - 1), np.float32)
     for out, step in zip(outs, (width, 1), strict=True):
         run_bands(_threshold, out.shape, threads, logs, step, float(gray), float(color), paint, out)
     return outs

@@ -17,6 +17,7 @@ from fastintrinsic.kernels.context import CELL, MARGIN, PRIOR, Context
 from fastintrinsic.kernels.elementary import logistic
 from fastintrinsic.kernels.features import FEATURES, SURROUNDINGS, cell_features, edge_features, step
 from fastintrinsic.kernels.jit import kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.simd import LANES, cast, load, load_some, store_some, where, whole_vectors
 from fastintrinsic.kernels.threads import run_bands
 from fastintrinsic.kernels.trees import BLOCK, LEAF_UNIT, NO_FOREST, Forest, score
@@ -37,8 +38,8 @@ def judge_derivatives(
     """For the vertical and the horizontal derivatives: planes of targets, weights and, to `explain`, shares."""
     height, width = inside.shape
     outs = (
-        np.empty((2 + explain, height - 1, width), np.float32),
-        np.empty((2 + explain, height, width - 1), np.float32),
+        empty((2 + explain, height - 1, width), np.float32),
+        empty((2 + explain, height, width - 1), np.float32),
     )
     _run(context, inside, stage, outs, np.zeros(0, np.int64), threads)
     return outs
@@ -56,8 +57,7 @@ def _run(context: Context, inside: Array, stage: Stage, outs: tuple[Array, ...],
     picked = np.empty((FEATURES, len(picks)), np.int8)
 
     def run(start: int, stop: int) -> None:
-        buffer = np.zeros(FEATURES * pitch + BLOCK, np.int8)
-        codes = buffer[-buffer.ctypes.data % BLOCK :][: FEATURES * pitch].reshape(FEATURES, pitch)
+        codes = empty((FEATURES, pitch), np.int8)
         scratch = (
             codes,
             codes.view(np.int32),
@@ -69,7 +69,7 @@ def _run(context: Context, inside: Array, stage: Stage, outs: tuple[Array, ...],
             *context, inside, forests, *scratch, outs, picks, int(first), picked, CELL * start, min(CELL * stop, height)
         )
 
-    run_bands(run, (context.near.shape[1], 2 * CELL * width), threads)
+    run_bands(run, (context.near.shape[1], 8 * CELL * width), threads)
     return picked
 
 

@@ -5,6 +5,7 @@ comparison operators, `abs`, `min`, `max` and `math.sqrt`. A scalar operand is c
 element type, so Python literals never widen float32. LLVM maps the vectors onto any processor.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable
@@ -207,7 +208,7 @@ def _partial(context: Any, builder: Any, signature: Any, values: Any, channels: 
 @intrinsic
 def load_some(_: Any, array: Any, index: Any, count: Any) -> Any:
     """Like `load`, with LANES lanes, where only `count` elements (at least 1) may be left. The rest are 0."""
-    return VectorType(array.dtype, LANES)(array, index, count), lambda *call: _partial(*call, 1)
+    return VectorType(array.dtype, LANES)(array, index, count), functools.partial(_partial, channels=1)
 
 
 @intrinsic
@@ -235,7 +236,9 @@ def load_rgb(_: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def store_rgb(_: Any, array: Any, index: Any, count: Any, red: Any, green: Any, blue: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        halves = [_shuffle(builder, *pair, list(range(2 * LANES))) for pair in (values[3:5], [values[5]] * 2)]
+        halves = [
+            _shuffle(builder, pair[0], pair[1], list(range(2 * LANES))) for pair in (values[3:5], [values[5]] * 2)
+        ]
         pixels = _shuffle(builder, halves[0], halves[1], [k % 3 * LANES + k // 3 for k in range(3 * LANES)])
         _partial(context, builder, signature, values, 3, pixels)
 

@@ -92,11 +92,13 @@ def _converge(
         converged = sums.zz <= min(unseen, eigenvalue) ** 2 * allowed
         beta = -sums.zap / curvature
         curvature = sums.zaz + beta * sums.zap
-        if converged or len(alphas) == most or not (0 < curvature < math.inf and sums.rz > 0):
-            return iteration.solution(dtype), converged, eigenvalue
+        if not (0 < curvature < math.inf and sums.rz > 0):
+            return iteration.solution(0.0, 0.0, dtype), converged, eigenvalue
         alpha = sums.rz / curvature
         alphas.append(alpha)
         betas.append(beta)
+        if converged or len(alphas) == most:
+            return iteration.solution(alpha, beta, dtype), converged, eigenvalue
 
 
 def _smallest_ritz_value(alphas: list[float], betas: list[float]) -> float:

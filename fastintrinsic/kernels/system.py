@@ -59,4 +59,5 @@ class Iteration(Protocol):
     def step(self, alpha: float, beta: float) -> Sums:
         """p = z + beta p;  x += alpha p;  r -= alpha A p;  z = M r."""
 
-    def solution(self, dtype: type) -> Array: ...
+    def solution(self, alpha: float, beta: float, dtype: type) -> Array:
+        """x as one more step would leave it."""

@@ -21,13 +21,16 @@ from fastintrinsic.kernels.threads import MAX_BANDS, run_together
 
 Seat = tuple[Array, int, int]  # the shared counters, this thread's number, and how many were asked
 _LINE = 8  # counters lie on separate cache lines: finished tasks, then the last step to take each task
+_EVERYTHING = 1 << 62  # as every counter, it leaves no task to take and none to wait for
 _SPINS = 2000  # before a waiting thread offers its core to others
 
 
 def run_team(function: Callable[..., None], threads: int, *arguments: Any) -> None:
     """Call the kernel `function(seat, *arguments)` on up to `threads` threads."""
     counters = np.zeros(_LINE * (MAX_BANDS + 1), np.int64)
-    run_together(lambda member: function((counters, member, threads), *arguments), threads)
+    run_together(
+        lambda member: function((counters, member, threads), *arguments), threads, lambda: counters.fill(_EVERYTHING)
+    )
 
 
 def _counter(context: Any, builder: Any, signature: Any, values: Any) -> Any:

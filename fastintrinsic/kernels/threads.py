@@ -1,13 +1,14 @@
 """The one thread pool that every kernel runs on.
 
-Numba's own `parallel=True` is not safe across `fork` or from several threads. Work is always cut by
-the shape of the data, never by the number of threads, so that results do not depend on the latter.
+Numba's own `parallel=True` is not safe across `fork` or from several threads. Work that adds up
+across rows is cut by the shape of the data, with `bands`, so that results do not depend on the threads.
 """
 
 import functools
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from fastintrinsic.checks import whole_number
@@ -33,11 +34,20 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def run_together(work: Callable[[int], Any], threads: int) -> None:
-    """Call `work(0)` here, and `work(1)` and so on on any idle pool threads. The first alone must suffice."""
-    helpers = [_pool().submit(work, member) for member in range(1, threads)]
+def run_together(work: Callable[[int], Any], threads: int, abandon: Callable[[], Any]) -> None:
+    """Call `work(0)` here, and `work(1)` and so on on any idle pool threads. The first alone must suffice.
+
+    If this thread fails or is interrupted, `abandon` must make the others return.
+    """
+    helpers = []
     try:
+        with suppress(RuntimeError):  # no thread can start while the interpreter exits
+            for member in range(1, threads):
+                helpers.append(_pool().submit(work, member))
         work(0)
+    except BaseException:
+        abandon()
+        raise
     finally:
         for started in [helper for helper in helpers if not helper.cancel()]:
             started.result()
@@ -55,14 +65,11 @@ def map_threads(function: Callable[[Item], Outcome], items: Sequence[Item], thre
 
     def work(member: int) -> None:
         first, last = count * member // members, count * (member + 1) // members
-        try:
-            for index in *range(first, last), *range(first - 1, last - count - 1, -1):
-                if waiting.pop(index % count, False):
-                    outcomes[index] = function(items[index])
-        finally:
-            waiting.clear()
+        for index in *range(first, last), *range(first - 1, last - count - 1, -1):
+            if waiting.pop(index % count, False):
+                outcomes[index] = function(items[index])
 
-    run_together(work, members)
+    run_together(work, members, waiting.clear)
     return outcomes
 
 
@@ -74,5 +81,14 @@ def bands(rows: int, columns: int, pixels: int = BAND_PIXELS) -> list[tuple[int,
 
 
 def run_bands(function: Callable[..., Any], shape: tuple[int, ...], threads: int, *arguments: Any) -> list[Any]:
-    """Call `function(*arguments, start, stop)` on bands of the rows of `shape`."""
-    return map_threads(lambda band: function(*arguments, *band), bands(shape[0], shape[1]), threads)
+    """Call `function(*arguments, start, stop)` on bands of the rows of `shape`, where the cuts change no result.
+
+    Every call from Python passes the GIL between threads, so a small job gets one band for each thread.
+    """
+    rows, work = shape[0], shape[0] * shape[1] // BAND_PIXELS
+    count = max(1, min(rows, work, threads * min(max(work // (16 * threads), 1), 8)))
+    if threads == 1 or count == 1:
+        return [function(*arguments, 0, rows)]
+    return map_threads(
+        lambda k: function(*arguments, rows * k // count, rows * (k + 1) // count), range(count), threads
+    )

@@ -5,6 +5,7 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.elementary import srgb_curve
 from fastintrinsic.kernels.jit import kernel
+from fastintrinsic.kernels.memory import empty
 from fastintrinsic.kernels.simd import LANES, any_lane, load_rgb, load_some, splat, store_rgb, store_some, where
 from fastintrinsic.kernels.threads import run_bands
 
@@ -17,7 +18,7 @@ def _rows(array: Array) -> Array:
 
 def apply_table(codes: Array, table: Array, threads: int) -> Array:
     """`table[codes]` for C-ordered unsigned codes. The float32 table has an entry for every code."""
-    out = np.empty(codes.shape, np.float32)
+    out = empty(codes.shape, np.float32)
     run_bands(_apply_table, codes.shape, threads, _rows(codes), table, _rows(out))
     return out
 
@@ -44,7 +45,7 @@ def clamp(pixels: Array, mask: Array | None, out: Array, threads: int) -> bool:
 
 def encode_srgb(pixels: Array, gain: float, dtype: type, threads: int) -> Array:
     """`pixels / gain` on sRGB's tone scale: clipped and rounded for an unsigned type, neither for float32."""
-    out: Array = np.empty(pixels.shape, dtype)
+    out: Array = empty(pixels.shape, dtype)
     top = 0 if dtype is np.float32 else np.iinfo(dtype).max
     run_bands(_encode, pixels.shape, threads, _rows(pixels), 1 / gain, top, _rows(out))
     return out

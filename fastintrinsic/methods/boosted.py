@@ -15,7 +15,7 @@ from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import shipped_model
 
-ITERATIONS = 5
+ITERATIONS, COARSE_ITERATIONS = 5, 4
 LIT_PERCENTILE = 90  # the features see shading as 1 here
 
 
@@ -81,7 +81,7 @@ def prior_at(scale: Scale, coarse: Array, threads: int) -> Array:
 def refine(scale: Scale, stage: Stage, coarse: Array, threads: int) -> Array:
     """Log shading at `scale`."""
     system = _judge(scale, stage, coarse, False, threads).system
-    return solve_roughly(system, threads, ITERATIONS, system.anchor)
+    return solve_roughly(system, threads, COARSE_ITERATIONS, system.anchor)
 
 
 def judge_scale(context: Context, scale: Scale, stage: Stage, prior: Array, explain: bool, threads: int) -> Evidence:

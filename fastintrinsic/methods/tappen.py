@@ -1,5 +1,6 @@
 """Tappen, Freeman and Adelson, "Recovering Intrinsic Images from a Single Image", IEEE TPAMI 27(9), 2005."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -78,7 +79,7 @@ class Tappen(Method):
                 cues["color"] = color_changes(colors, axis, COLOR_ANGLE, shared) * COLOR_LOG_ODDS
             if self.gray:
                 cues["gray"] = model.log_odds(gray, angle, axis, shared)
-            log_odds = cues["fused"] = sum(cues.values())  # equation 11
+            log_odds = cues["fused"] = functools.reduce(np.add, cues.values())  # equation 11
             maps = {name: _probability(cue) for name, cue in cues.items()} if explain else {}
             if self.propagate and log_odds.size:
                 betas = compatibilities(gray, axis, model.compatibility, shared)

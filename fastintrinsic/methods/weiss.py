@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.threads import run_bands
+from fastintrinsic.kernels.threads import bands, map_threads
 
 
 def median_derivatives(logs: Sequence[Array], threshold: float, threads: int) -> tuple[Array, Array]:
@@ -20,5 +20,5 @@ def median_derivatives(logs: Sequence[Array], threshold: float, threads: int) ->
             median = (changes[..., (len(logs) - 1) // 2] + changes[..., len(logs) // 2]) / 2
             out[start:stop] = median * (np.abs(median) > threshold)
 
-    run_bands(run, (height, width * len(logs)), threads)
+    map_threads(lambda band: run(*band), bands(height, width * len(logs)), threads)
     return dy, dx

@@ -1,5 +1,6 @@
 """The checked input at full size, and the picture that a method works on."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -73,6 +74,7 @@ def percentile(values: Array, rank: float) -> float:
     return float(np.partition(values, place)[place])
 
 
+@functools.lru_cache(maxsize=4)
 def _spread(count: int) -> Array:
     """Up to SAMPLES of `count` indices, one from each equal stretch, at offsets that follow no pattern of rows."""
     if count <= 2 * SAMPLES:
@@ -85,13 +87,10 @@ def _spread(count: int) -> Array:
 def _sample(pixels: Array, mask: Array | None) -> Array:
     flat = pixels.reshape(-1, pixels.shape[2])
 
-    def usable(indices: Array | slice) -> Array:
-        lit = largest_channel(flat[indices]) > 0
-        return lit if mask is None else lit & mask.ravel()[indices]
-
+    inside = np.broadcast_to(True, len(flat)) if mask is None else mask.ravel()
     tried = _spread(len(flat))
-    samples = tried[usable(tried)]
+    samples = tried[(largest_channel(flat.take(tried, axis=0)) > 0) & inside[tried]]
     if 4 * len(samples) < len(tried):
-        samples = np.flatnonzero(usable(slice(None)))
+        samples = np.flatnonzero((largest_channel(flat) > 0) & inside)
         samples = samples[_spread(len(samples))]
     return samples

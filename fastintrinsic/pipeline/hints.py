@@ -10,14 +10,16 @@ from fastintrinsic.checks import Array
 from fastintrinsic.io.painted import read_labels
 from fastintrinsic.kernels.layers import enlarge
 from fastintrinsic.kernels.poisson import derivatives, edges_inside
-from fastintrinsic.kernels.pyramid import blur, fill_outside, halve, weighted
-from fastintrinsic.kernels.solver import solve
+from fastintrinsic.kernels.pyramid import blur
+from fastintrinsic.kernels.solver import solve_roughly
 from fastintrinsic.kernels.system import System, Ties
 from fastintrinsic.methods.base import Picture
+from fastintrinsic.pipeline.shading import coarse_view
 
 MOST_PIXELS = 20_000  # the correction is found at this size, where texture has averaged out
 FLOOR = 1e-3
-WEAKEST_LINK = 3e-5
+WEAKEST_LINK = 1e-4
+ITERATIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,37 +59,28 @@ def apply_hints(
     The correction spreads from the strokes like a potential, through links that are weak across changes
     of brightness without a change of colour. So it is level within a shadow and steps at its outline.
     """
-    brightness, inside = picture.brightness, picture.inside
-    logs = np.log(picture.planes + FLOOR)
-    sums = weighted(
-        np.stack([np.log(brightness + FLOOR), log_shading, logs[0] - logs[2], logs[1] - (logs[0] + logs[2]) / 2]),
-        inside,
-    )
-    while sums[0].size > MOST_PIXELS:
-        sums = halve(sums)
-    planes = fill_outside(sums)
-    light, shading = planes[:2]
+    colors, shading, inside = coarse_view(picture, log_shading, MOST_PIXELS)
+    light, logs = np.log(colors.mean(axis=0) + FLOOR), np.log(colors + FLOOR)
+    planes = np.stack([light, logs[0] - logs[2], logs[1] - (logs[0] + logs[2]) / 2])
     ties = _ties([(hints.same_material, light - shading), (hints.same_light, -shading)], mask)
     if ties is None:
         return log_shading
-    weights = _links(blur(planes, 0.6), sums[-1] > 0, tileable)
+    weights = _links(blur(planes, 0.6), inside, tileable)
     pull = np.full(light.shape, 0.002 / light.size, np.float32)  # settles the level, and parts without a stroke
     zeros = [0 * weight for weight in weights]
     system = System(zeros[0], zeros[1], weights[0], weights[1], tileable, pull, 0 * pull, ties)
-    correction = solve(system, 1, 0.02)[None]
+    correction = solve_roughly(system, 1, ITERATIONS)[None]
     if correction.shape[1:] != log_shading.shape:
-        correction = enlarge(correction, light, brightness[..., None], 1, FLOOR, tileable, threads)
+        correction = enlarge(correction, light, picture.brightness[..., None], 1, FLOOR, tileable, threads)
     return log_shading + correction[0]
 
 
 def _links(planes: Array, inside: Array, tileable: bool) -> list[Array]:
     weights = []
     changes = [derivatives(plane, tileable) for plane in planes]
-    for (light, _, warmth, green), edges in zip(
-        zip(*changes, strict=True), edges_inside(inside, tileable), strict=True
-    ):
+    for (light, warmth, green), edges in zip(zip(*changes, strict=True), edges_inside(inside, tileable), strict=True):
         step = np.abs(light) / (1 + ((warmth / 0.6) ** 2 + (green / 0.2) ** 2) ** 2 / (light**4 + 1e-8))
-        usual = 0.004 + (np.median(step[edges]) if edges.any() else 0)
+        usual = 0.004 + (np.median(step[edges][::5]) if edges.any() else 0)
         weights.append(np.maximum(1 / (1 + (step / (2 * usual)) ** 4), WEAKEST_LINK).astype(np.float32) * edges)
     return weights
 

@@ -32,7 +32,7 @@ def repaint(
     if cover.min() < 0 or cover.max() > 1:
         raise ValueError("region must lie between 0 and 1; divide an 8-bit mask by 255")
     paint = _paint(color, linear, threads)
-    out = np.atleast_3d(image.reshape(*cover.shape, -1)) * np.ones(3, np.float32)
+    out = image.reshape(*cover.shape, -1) * np.ones(3, np.float32)
     cover *= 1 if mask is None else mask
     if not cover.any():
         return out
@@ -76,4 +76,8 @@ def _without_ghosts(image: Array, shading: Array, inside: Array, threads: int) -
         targets.append(-change * ghostly[cut])
         weights.append(edges / (1 + painted[cut] * 100))
     pull = np.full(inside.shape, PULL, np.float32)
-    return np.exp(solve_roughly(System(*targets, *weights, pull=pull, anchor=0 * pull), threads, ITERATIONS))
+    return np.exp(
+        solve_roughly(
+            System(targets[0], targets[1], weights[0], weights[1], pull=pull, anchor=0 * pull), threads, ITERATIONS
+        )
+    )

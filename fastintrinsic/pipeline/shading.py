@@ -6,24 +6,23 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.poisson import edges_inside, solve_l1
-from fastintrinsic.kernels.pyramid import fill_outside, weighted
+from fastintrinsic.kernels.pyramid import fill_outside, halve, weighted
 from fastintrinsic.kernels.solver import solve, solve_roughly
 from fastintrinsic.kernels.system import System
 from fastintrinsic.methods.base import Evidence, Method, Picture
 
 BLACK_WEIGHT = 1e-4  # lets shading run smoothly through a black area without being bent by it
-BLACK_AREA = 2e-3  # fewer black pixels than this share are too few to mislead a method
 
 
 def judge(method: Method, picture: Picture, tileable: bool, explain: bool, threads: int) -> Evidence:
     """The method's evidence, with masks, black pixels and wrapping handled alike for all methods."""
     # Black has no brightness to compare, so it tells nothing about the light.
-    lit = picture.brightness > 0
+    lit = picture.planes[0] > 0
+    lit |= picture.planes[1] > 0
+    lit |= picture.planes[2] > 0
     black = lit.size - np.count_nonzero(lit)
     used = lit if picture.mask is None else lit & picture.mask
-    shown = picture
-    if black > BLACK_AREA * lit.size and used.any():
-        shown = Picture(fill_outside(weighted(picture.planes, used), threads), used, picture.jpeg)
+    shown = dataclasses.replace(picture, mask=used) if black and used.any() else picture
     evidence = _judge_tiled(method, shown, explain, threads) if tileable else method.judge(shown, explain, threads)
     if not black and picture.mask is None:
         return evidence
@@ -31,10 +30,9 @@ def judge(method: Method, picture: Picture, tileable: bool, explain: bool, threa
     system = evidence.system
     targets, weights = [system.dy, system.dx], [system.wy, system.wx]
     for axis, known in enumerate(edges_inside(lit, tileable) if black else ()):
-        unknown = np.flatnonzero(~known)
-        np.put(targets[axis], unknown, 0)
+        np.copyto(targets[axis], 0, where=~known)
         if (weight := weights[axis]) is not None:
-            np.put(weight, unknown, BLACK_WEIGHT)
+            np.copyto(weight, BLACK_WEIGHT, where=~known)
     for axis, edges in enumerate(() if picture.mask is None else edges_inside(picture.mask, tileable)):
         weights[axis] = edges.astype(np.float32) if weights[axis] is None else weights[axis] * edges
     return dataclasses.replace(evidence, system=dataclasses.replace(system, wy=weights[0], wx=weights[1]))
@@ -60,3 +58,16 @@ def integrate_evidence(evidence: Evidence, threads: int) -> Array:
     if evidence.iterations is not None:
         return solve_roughly(system, threads, evidence.iterations, system.anchor)
     return (solve_l1 if evidence.norm == "l1" else solve)(system, threads)
+
+
+def coarse_view(picture: Picture, log_shading: Array, most_pixels: int) -> tuple[Array, Array, Array]:
+    """The picture's planes, its log shading and its mask, halved until they have at most `most_pixels`."""
+    planes, sums = (
+        picture.planes,
+        log_shading[None] if picture.mask is None else weighted(log_shading[None], picture.mask),
+    )
+    while planes[0].size > most_pixels:
+        planes, sums = halve(planes), halve(sums)
+    if picture.mask is None:
+        return planes, sums[0], np.ones(planes.shape[1:], bool)
+    return planes, fill_outside(sums)[0], sums[-1] > 0

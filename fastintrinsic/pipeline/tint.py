@@ -7,8 +7,8 @@ of each it gets. So wherever shading changes and paint does not, chromaticity sh
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.pyramid import halve, weighted
 from fastintrinsic.methods.base import Picture
+from fastintrinsic.pipeline.shading import coarse_view
 
 MOST_PIXELS = 10_000
 LAGS = (2, 5)
@@ -20,12 +20,8 @@ RIDGES = (3e-4, 1e-3)
 
 def add_tint(log_shading: Array, picture: Picture) -> Array:
     """Three planes of log shading from one. The strongest light counts as white."""
-    sums = weighted(np.concatenate([picture.planes, log_shading[None]]), picture.inside)
-    while sums[0].size > MOST_PIXELS:
-        sums = halve(sums)
-    known = sums[-1] > 0
-    means = sums[:-1] / np.where(known, sums[-1], 1)
-    logs, shading = np.log(means[:3] + FLOOR), means[3]
+    colors, shading, known = coarse_view(picture, log_shading, MOST_PIXELS)
+    logs = np.log(colors + FLOOR)
     darkest, brightest = np.percentile(shading[known], [2, 95]).tolist()
     span = max(brightest - darkest, 1e-3)
 
@@ -41,7 +37,7 @@ def add_tint(log_shading: Array, picture: Picture) -> Array:
             logs.mean(axis=0) - shading,
         ]
     )
-    trust = known * means[:3].min(axis=0) / (means[:3].min(axis=0) + 2 * FLOOR)
+    trust = known * colors.min(axis=0) / (colors.min(axis=0) + 2 * FLOOR)
     cuts = [cut for lag in LAGS for cut in ((np.s_[lag:, :], np.s_[:-lag, :]), (np.s_[:, lag:], np.s_[:, :-lag]))]
     changes = np.hstack([(fields[:, *a] - fields[:, *b]).reshape(len(fields), -1) for a, b in cuts])
     weights = np.hstack([(trust[a] * trust[b]).ravel() for a, b in cuts])

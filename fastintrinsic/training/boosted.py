@@ -40,8 +40,8 @@ class Recipe(NamedTuple):
     stages: tuple[Plan, ...]
 
 
-PHOTOGRAPHS = Recipe(None, 8000, (Plan(170, 20, 0, 1e-5), Plan(45, 9, 3, 1e-4)))
-TEXTURES = Recipe("texture", 2000, (Plan(120, 10, 0, 3e-3), Plan(100, 20, 2, 1e-3), Plan(36, 9, 2, 1e-3)))
+PHOTOGRAPHS = Recipe(None, 6000, (Plan(140, 16, 1, 1e-5), Plan(40, 8, 2, 1e-4)))
+TEXTURES = Recipe("texture", 1500, (Plan(120, 10, 0, 3e-3), Plan(100, 20, 2, 1e-3), Plan(36, 9, 2, 1e-3)))
 
 
 def train_boosted(
@@ -87,7 +87,7 @@ def fit_stages(lessons: list[Lesson], plans: Sequence[Plan], seed: int, progress
         for turn in range(1 + plan.rounds):
             label = f"stage {number}/{len(plans)}, round {turn + 1}/{plan.rounds + 1}"
             parts = _each(functools.partial(draw, turn, stage), len(lessons), f"{label}: pictures", progress, threads)
-            samples = Samples(*(np.concatenate(column, axis=1) for column in zip(*parts, strict=True)))
+            samples = Samples(*(np.ascontiguousarray(np.hstack(column)) for column in zip(*parts, strict=True)))
             if not samples.changes.size:
                 raise ValueError("the pictures are too small to learn from")
             stage = _boost(stage, samples, (9, 3) if turn else plan[:2], f"{label}: trees", progress, threads)

@@ -28,7 +28,7 @@ def _ellipses(rng: Generator, count: int) -> list[tuple[Array, float]]:
 
 
 def _ellipsoid_surface(rng: Generator) -> Array:
-    heights = [np.sqrt(np.maximum(inside, 0)) * radius for inside, radius in _ellipses(rng, rng.integers(4, 12))]
+    heights = [np.sqrt(np.maximum(inside, 0)) * radius for inside, radius in _ellipses(rng, int(rng.integers(4, 12)))]
     return ndimage.gaussian_filter(np.max(heights, axis=0), rng.uniform(*SURFACE_BLUR))
 
 
@@ -69,7 +69,7 @@ def linear_fractal(rng: Generator, light_angle: float) -> Array:
 
 def painted_ellipses(rng: Generator, light_angle: float) -> Array:
     image = np.full((SIZE, SIZE), rng.random())
-    for inside, _ in _ellipses(rng, rng.integers(4, 12)):
+    for inside, _ in _ellipses(rng, int(rng.integers(4, 12))):
         image[inside > 0] = rng.random()
     return image
 

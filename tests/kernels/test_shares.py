@@ -16,7 +16,10 @@ def scale(request):
     image = scenes.patches() * scenes.mottled() * scenes.folds()[..., None] * 3
     inside = scenes.noise((192, 192), 5) > -1
     inside[0, 0] = True
-    return [np.ascontiguousarray(plane, np.float32) for plane in (np.moveaxis(image[cut], 2, 0), np.log(scenes.folds())[cut], inside[cut])]
+    return [
+        np.ascontiguousarray(plane, np.float32)
+        for plane in (np.moveaxis(image[cut], 2, 0), np.log(scenes.folds())[cut], inside[cut])
+    ]
 
 
 def all_codes(planes, prior, inside):
@@ -39,6 +42,10 @@ def test_targets_and_weights_follow_from_the_trees(scale, axis):
     assert (stage.share.scores(codes.reshape(len(codes), -1)) == scores[0].ravel()).all()
     (share, trust), (g, s) = expit(scores), twin.features(*scale, axis)[1:]
     used = inside * np.roll(inside, -1, axis) > 0
-    expected = used * (share * g + (1 - share) * trust * s), np.where(used, 1 / (1 + share * (1 - share) * (g / DOUBT) ** 2), OUTSIDE_WEIGHT), share
+    expected = (
+        used * (share * g + (1 - share) * trust * s),
+        np.where(used, 1 / (1 + share * (1 - share) * (g / DOUBT) ** 2), OUTSIDE_WEIGHT),
+        share,
+    )
     found = judge_derivatives(describe(*scale, 2), inside, stage, True, 2)[axis]
     np.testing.assert_allclose(found, np.delete(expected, -1, axis + 1), atol=1e-4)

@@ -55,7 +55,7 @@ def _sensor(canvas: Canvas, light: Array, gray: bool) -> Array:
         shift, axis = canvas.uniform(0, 0.25), int(canvas.rng.integers(2))
         for channel, step in (0, 1), (2, -1):
             light[channel] += shift * (np.roll(light[channel], step, axis) - light[channel])
-    grain = canvas.rng.standard_normal((1 if gray else 3, *light.shape[1:]), np.float32)
+    grain: Array = canvas.rng.standard_normal((1 if gray else 3, *light.shape[1:]), np.float32)
     if canvas.chance(0.6):  # demosaicing and denoising leave blotches of colour
         shared = grain.mean(axis=0)
         grain = soften(shared, canvas.uniform(0, 0.7)) * 1.5 + soften(

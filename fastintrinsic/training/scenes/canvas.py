@@ -100,16 +100,16 @@ class Canvas:
         column = np.floor(u)
         return (row * 61 + column).astype(np.intp) & 1023, u - column - 0.5, v - row - 0.5
 
-    def drawing(self, kind: str) -> Array:
+    def drawing(self, kind: str, bold: bool = False) -> Array:
         """How much of each pixel is covered by random "text", "strokes", "polygons" or "dots"."""
         rng, size = self.rng, self.size
         sheet = Image.new("L", (size, size))
         pen = ImageDraw.Draw(sheet)
         if kind == "text":
-            self._write(pen)
+            self._write(pen, bold)
             sheet = sheet.rotate(self.uniform(-180, 180) if self.chance(0.6) else 0, Image.Resampling.BILINEAR)
         elif kind == "strokes":
-            width = round(self.scale(1.5, 28))
+            width = round(self.scale(9 if bold else 1.5, 30))
             for _ in range(round(self.scale(3, 80 / width**0.7))):
                 steps = int(rng.integers(5, 50))
                 heading = rng.uniform(0, 7) + np.cumsum(rng.normal(0, self.scale(0.02, 0.5), steps))
@@ -127,13 +127,13 @@ class Canvas:
                 pen.polygon(outline.ravel().tolist(), 255)
         return np.asarray(sheet, np.float32) / 255
 
-    def _write(self, pen: ImageDraw.ImageDraw) -> None:
-        height = round(self.scale(9, 170))
+    def _write(self, pen: ImageDraw.ImageDraw, bold: bool) -> None:
+        height = round(self.scale(70 if bold else 9, 170))
         letters = list(
             (string.ascii_lowercase if self.chance(0.5) else string.ascii_uppercase + string.digits) + " " * 5
         )
-        bold = round(height * self.uniform(0, 0.05)) * self.chance(0.5)
+        outline = round(height * self.uniform(0, 0.05)) * (bold or self.chance(0.5))
         left, top = self.uniform(-20, self.size / 4), self.uniform(-10, self.size / 3)
         for y in np.arange(top, self.size * self.uniform(0.6, 1), height * self.uniform(1.1, 2)):
             words = "".join(self.rng.choice(letters, round(2 * self.size / height)))
-            pen.text((left, y), words, 255, _font(height), stroke_width=bold, stroke_fill=255)
+            pen.text((left, y), words, 255, _font(height), stroke_width=outline, stroke_fill=255)

@@ -101,8 +101,9 @@ def inked(canvas: Canvas, albedo: Array) -> Array:
     """With nearly black writing, printed or sprayed."""
     ink = np.exp(canvas.rng.normal(0, canvas.scale(0.02, 0.3), (3, 1, 1)), dtype=np.float32)
     ink *= albedo.mean() * canvas.scale(0.015, 0.25) / ink.max()
-    cover = canvas.drawing(canvas.pick(text=3, strokes=1.5))
-    return albedo + (ink - albedo) * (_spray(canvas, cover, 3.5) if canvas.chance(0.4) else cover)
+    sprayed = canvas.chance(0.45)
+    cover = canvas.drawing(canvas.pick(text=3, strokes=1.5), bold=sprayed and canvas.chance(0.7))
+    return albedo + (ink - albedo) * (_spray(canvas, cover, 4.5) if sprayed else cover)
 
 
 def material(

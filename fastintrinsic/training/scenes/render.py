@@ -11,7 +11,7 @@ from fastintrinsic.training.scenes.lighting import Surface, faint_light, illumin
 from fastintrinsic.training.scenes.materials import inked, material
 from fastintrinsic.training.scenes.shapes import backdrop, relief, solid
 
-KINDS = {"object": 3.5, "still_life": 3.5, "surface": 2.5, "plaster": 1.2, "page": 0.7, "flat": 0.5}
+KINDS = {"object": 3.5, "still_life": 3.5, "surface": 2.5, "plaster": 1.2, "page": 0.9, "flat": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def _texture(canvas: Canvas) -> Scene:
     """A material from close up, whose detail is mostly its own, under light that changes more broadly."""
     height = canvas.noise(grain := canvas.scale(40, 250)) * grain * canvas.scale(0.02, 0.25)
     if canvas.chance(0.4):
-        height = height + soften(relief(canvas), canvas.scale(1.5, 5))
+        height = height + soften(relief(canvas), canvas.scale(2, 6))
     albedo = material(canvas, height, canvas.chance(0.3), 0.3, 1, boldest=0.8)
     shading = illuminate(canvas, Surface(height, normals_of(height), albedo), studio=False, shadowed=0.75)
     return _scene(albedo, shading, None)

@@ -102,7 +102,7 @@ def _block(canvas: Canvas, u: Array, v: Array, radius: float) -> Solid:
 
 def backdrop(canvas: Canvas) -> Array:
     """A plane, or the corner of a room."""
-    walls = []
+    walls: list[Array] = []
     for _ in range(1 if canvas.chance(0.55) else int(canvas.rng.integers(2, 4))):
         walls.append(canvas.axes()[0] * canvas.uniform(0, 0.9 if walls else 0.5))
     return np.max(walls, axis=0)

@@ -1,0 +1,18 @@
+import numpy as np
+
+from fastintrinsic.kernels import memory
+
+
+def test_a_block_is_reused_only_once_every_view_of_it_is_gone():
+    view = memory.empty((300, 301))[5:, ::2].T
+    assert not np.shares_memory(view, other := memory.empty((300, 301)))
+    address = other.ctypes.data
+    del other
+    assert memory.empty((301, 300)).ctypes.data == address
+    assert address % 64 == 0
+
+
+def test_what_is_kept_is_bounded():
+    for extra in range(12):
+        memory.empty((10_000_000 + extra,))
+    assert 0 < sum(map(len, memory.spare)) <= memory.KEPT
