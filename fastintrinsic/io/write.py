@@ -113,7 +113,7 @@ def _write_jpeg(path: Path, codes: Array, description: str) -> None:
     profile = imagecodecs.cms_profile("srgb") if codes.ndim == 3 else None
     exif = PIL.Image.Exif()
     exif[_DESCRIPTION_TAG] = description
-    data = io.BytesIO()  # Pillow's own writing misses a disk that fills
+    data = io.BytesIO()
     PIL.Image.fromarray(codes).save(data, "JPEG", quality=JPEG_QUALITY, subsampling=0, icc_profile=profile, exif=exif)
     path.write_bytes(data.getbuffer())
 
@@ -124,7 +124,7 @@ def _write_tiff(path: Path, pixels: Array, description: str) -> None:
 
     channels = np.atleast_3d(pixels).shape[2]
     tifffile.imwrite(
-        path,
+        data := io.BytesIO(),
         pixels,
         photometric="rgb" if channels > 2 else "minisblack",
         planarconfig="contig" if channels > 1 else None,
@@ -133,6 +133,7 @@ def _write_tiff(path: Path, pixels: Array, description: str) -> None:
         description=description,
         metadata=None,
     )
+    path.write_bytes(data.getbuffer())
 
 
 def _write_exr(path: Path, pixels: Array, description: str) -> None:
@@ -154,4 +155,5 @@ def _write_exr(path: Path, pixels: Array, description: str) -> None:
             raise OSError(f"could not finish the EXR file: {source.geterror()}")
 
 
+# Most encode in memory, because the libraries' own writing can miss a disk that fills at the last moment.
 _WRITERS = {"png": _write_png, "jpg": _write_jpeg, "tif": _write_tiff, "exr": _write_exr}

@@ -36,7 +36,7 @@ def integrate(
 
     The result has the input's float type, is 0 outside the mask, and has zero mean on each connected
     part. For "l2", `tolerance` is the rms error over the result's standard deviation; for "l1", the
-    relative fall of the objective per reweighting at which to stop. `ConvergenceError` is raised
+    relative change of both objective and result in a reweighting at which to stop. `ConvergenceError` is raised
     rather than miss it.
 
     >>> image = np.arange(6.0).reshape(2, 3) ** 2
@@ -156,7 +156,7 @@ def solve_l1(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE)
         x += np.float32(1.7) * step  # reweighting undershoots, and any factor under 2 still descends
         previous = objective
         errors, objective = misfit(x)
-        settled = abs(previous - objective) < tolerance * objective and step.std() < 4 * tolerance * x.std()
+        settled = abs(previous - objective) < tolerance * objective and step.std() < tolerance * x.std()
         if 0.6**done < LOWEST_FLOOR and settled:
             centre(system, x)
             return x

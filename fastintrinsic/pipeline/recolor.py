@@ -15,7 +15,8 @@ from fastintrinsic.kernels.system import System
 
 CHROMA_AS_PAINT = 3  # how much a change of log chromaticity counts towards an edge being paint
 PULL = 1e-4  # to the shading as found, which keeps the region as bright as its surroundings
-ITERATIONS = 12
+WINDOW = 2.0
+ITERATIONS = 6
 
 
 def repaint(
@@ -59,22 +60,24 @@ def _without_ghosts(image: Array, shading: Array, inside: Array, threads: int) -
     """A factor on the shading that takes out what the old paint left in it.
 
     A decomposition shares each doubtful edge between its layers. That errs least on average, but new
-    paint would show the share. Here each edge goes wholly to the layer that has most of it.
+    paint would show the share. Here an edge that is mostly paint is taken wholly out.
     """
     floor = 2e-3 * image[inside].max() + 1e-30
     logs = np.log(np.dstack([image + floor, image.mean(axis=2) + floor, shading.mean(axis=2) + 1e-30]))
     planes = fill_outside(weighted(np.moveaxis(logs, 2, 0), inside), threads)
     light, paint = planes[4], planes[3] - planes[4]
     layers = np.stack([light, paint, *(CHROMA_AS_PAINT * (planes[:3] - planes[:3].mean(axis=0)))])
-    energies = np.zeros_like(layers)
-    energies[:, 1:] = np.diff(layers, axis=1) ** 2
-    energies[:, :, 1:] += np.diff(layers, axis=2) ** 2
-    lit, painted = blur(np.stack([energies[0], energies[1:].sum(axis=0)]), 1.5, threads)
-    ghostly = np.clip(4 * painted / (painted + lit + 1e-5) - 1.5, 0, 1)
-    targets, weights = [], []
-    for change, edges, cut in zip(derivatives(light), edges_inside(inside), (np.s_[1:], np.s_[:, 1:]), strict=True):
-        targets.append(-change * ghostly[cut])
-        weights.append(edges / (1 + painted[cut] * 100))
+    slopes = np.zeros((2, *layers.shape), np.float32)
+    slopes[0, :, 1:], slopes[1, :, :, 1:] = np.diff(layers, axis=1), np.diff(layers, axis=2)
+    energies = (slopes * slopes).sum(axis=0)
+    sums = np.stack([energies[0], energies[1], energies[1:].sum(axis=0), (slopes[:, 0] * slopes[:, 1]).sum(axis=0)])
+    lit, bright, painted, shared = blur(sums, WINDOW, threads)
+    # The multiple of the paint's edges that the shading holds, where those edges are mostly paint.
+    ghost = np.clip(shared / (bright + 1e-4), -1, 1) * np.clip(4 * painted / (painted + lit + 1e-5) - 1.5, 0, 1)
+    targets = [-change * ghost[cut] for change, cut in zip(derivatives(paint), (np.s_[1:], np.s_[:, 1:]), strict=True)]
+    weights = [
+        edges / (1 + 100 * change**2) for edges, change in zip(edges_inside(inside), derivatives(paint), strict=True)
+    ]
     pull = np.full(inside.shape, PULL, np.float32)
     return np.exp(
         solve_roughly(

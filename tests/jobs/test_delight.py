@@ -7,9 +7,7 @@ from fastintrinsic.cli import main
 from tests import scenes
 
 PAINT = scenes.mottled()
-IMAGE = scenes.photo(
-    PAINT, scenes.folds()[..., None] * (scenes.shadow(softness=3)[..., None] * [1, 0.9, 0.8] + [0.2, 0.27, 0.4])
-)
+IMAGE = scenes.photo(PAINT, (scenes.folds() * scenes.shadow(softness=3))[..., None] * [1, 0.9, 0.8] + [0.2, 0.27, 0.4])
 
 
 def test_the_light_goes_and_the_mean_colour_stays():

@@ -52,7 +52,8 @@ def test_a_moving_object_leaves_no_trail():
     *_, crossed = fi.decompose_video(film(views))
     *_, clear = fi.decompose_video(film([WORLD] * 14))
     change = scenes.log_gray(crossed.reflectance) - scenes.log_gray(clear.reflectance)
-    assert (change - scenes.smooth(change, 20))[65:95, 100:185].std() < 0.04
+    beside = (change[40:55, 100:185].mean(axis=0) + change[105:120, 100:185].mean(axis=0)) / 2
+    assert np.abs(change[70:90, 100:185].mean(axis=0) - beside).max() < 0.04
 
 
 def test_a_cut_or_a_black_frame_starts_afresh():

@@ -5,7 +5,8 @@ from fastintrinsic.kernels import memory
 
 def test_a_block_is_reused_only_once_every_view_of_it_is_gone():
     view = memory.empty((300, 301))[5:, ::2].T
-    assert not np.shares_memory(view, other := memory.empty((300, 301)))
+    other = memory.empty((300, 301))
+    assert not np.shares_memory(view, other)
     address = other.ctypes.data
     del other
     assert memory.empty((301, 300)).ctypes.data == address

@@ -119,11 +119,10 @@ def test_a_tiling_picture_gives_tiling_layers(method):
     shape = 128, 128
     image = scenes.photo(scenes.mottled(shape), 0.6 * np.exp(0.3 * scenes.noise(shape, 10)))
     result = fi.decompose(image, method=method, tileable=True)
-    for axis in 0, 1:
-        steps = np.abs(np.diff(np.log(result.shading), axis=axis, append=np.log(result.shading).take([0], axis))).mean(
-            axis=(1 - axis, 2)
-        )
-        assert steps[-1] < steps[:-1].max()
+    logs = np.log([result.shading, result.image])
+    for axis in 1, 2:
+        shading, picture = np.abs(np.roll(logs, -1, axis) - logs).mean(axis=(3 - axis, 3))
+        assert shading[-1] / picture[-1] < (shading / picture)[:-1].max()
     rolled = fi.decompose(np.roll(image, (48, 64), (0, 1)), method=method, tileable=True)
     assert scenes.spread(rolled.shading, np.roll(result.shading, (48, 64), (0, 1))) < 0.03
 
