@@ -70,6 +70,7 @@ def _naming_damage() -> Iterator[None]:
 
 
 def from_pillow(image: Any) -> Stored:
+    image.load()  # some readers apply the orientation here, and then drop its tag
     profile = image.info.get("icc_profile") or None
     nclx = image.info.get("nclx_profile")
     tags: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""Video files, through imageio's FFmpeg wrapper."""
+"""Video files, through imageio's FFmpeg. Its own reader and writer do not tell whether FFmpeg succeeded."""
 
 import subprocess
 from collections.abc import Callable, Iterator
@@ -38,18 +38,35 @@ def _ffmpeg() -> Any:
 def read_movie(path: Path) -> tuple[dict[str, Any], Iterator[Array]]:
     """A video's properties, such as "fps" and "duration", and its upright 8-bit frames."""
     path.open("rb").close()
-    reader = _ffmpeg().read_frames(f"file:{path.absolute()}")
+    name, damaged = f"file:{path.absolute()}", f"{path} is not a video, or is truncated or damaged"
     try:
-        properties = next(reader)
+        with closing(_ffmpeg().read_frames(name)) as probe:
+            properties = next(probe)
     except (OSError, IndexError) as error:
-        raise ValueError(f"{path} is not a video, or is truncated or damaged") from error
+        raise ValueError(damaged) from error
     width, height = properties["size"]
     check_size(height, width)
 
     def frames() -> Iterator[Array]:
-        with closing(reader):
-            for data in reader:
+        command = [
+            _ffmpeg().get_ffmpeg_exe(),
+            "-v",
+            "quiet",
+            "-xerror",
+            "-i",
+            name,
+            "-f",
+            "rawvideo",
+            "-pix_fmt",
+            "rgb24",
+            "-",
+        ]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as decoder:
+            assert decoder.stdout
+            while len(data := decoder.stdout.read(height * width * 3)) == height * width * 3:
                 yield np.frombuffer(data, np.uint8).reshape(height, width, 3)
+        if decoder.returncode:
+            raise ValueError(damaged)
 
     return properties, frames()
 
@@ -76,7 +93,6 @@ def movie_writer(path: Path, shape: tuple[int, ...], fps: float, overwrite: bool
         assert encoder.stdin
         encoder.stdin.write(codes.tobytes())
 
-    # Not the wrapper's own writer, which does not tell whether FFmpeg succeeded.
     with replacing(path, overwrite) as partial:
         command = [_ffmpeg().get_ffmpeg_exe(), "-v", "error", *source, *target, f"file:{partial.absolute()}"]
         with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:

@@ -10,15 +10,16 @@ from fastintrinsic.kernels.layers import divide_out
 from fastintrinsic.kernels.parts import label_parts
 from fastintrinsic.kernels.poisson import edges_inside
 from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.tones import LARGEST
 from fastintrinsic.methods.base import Method, Picture
 from fastintrinsic.methods.boosted import Boosted
 from fastintrinsic.models.load import shipped_model
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
-from fastintrinsic.pipeline.frame import Frame
+from fastintrinsic.pipeline.frame import Frame, largest_channel
 from fastintrinsic.pipeline.hints import Hints
 
 SAME_MATERIAL = 0.16  # islands whose log chromaticities lie about this close are one material
-HDR = 1.25  # a peak above this is not display white, even in a wide gamut
+HDR = 1.25  # a value above this is not display white, even in a wide gamut
 LARGEST_ISLANDS = 256  # that the others are compared with
 
 
@@ -53,7 +54,7 @@ def delight(
     log_shading = at_full_size(log_shading, frame, picture, options, threads)
 
     out, gains = np.empty_like(frame.pixels), np.ones(3, np.float32)
-    ceiling = np.inf if frame.peak > HDR else 1.0
+    ceiling = _ceiling(frame)
     for _ in range(8):  # the ceiling takes a little off the mean, which the next round puts back
         before, after = divide_out(frame.pixels, log_shading, gains, ceiling, frame.mask, out, threads)
         shortfall = np.divide(before, after, out=np.ones(3), where=after > 0)
@@ -61,6 +62,14 @@ def delight(
             break
         gains *= shortfall
     return Image(out, frame.alpha)
+
+
+def _ceiling(frame: Frame) -> float:
+    """White, unless the picture already passes it."""
+    brightest = frame.pixels.max()
+    if brightest > HDR and frame.mask is not None:
+        brightest = largest_channel(frame.pixels)[frame.mask].max()
+    return LARGEST if brightest > HDR else 1.0
 
 
 def texture_method() -> Boosted:

@@ -13,7 +13,7 @@ from fastintrinsic.io.movies import read_movie
 from fastintrinsic.io.read import ImageLike, as_frames
 from fastintrinsic.kernels.layers import shift_noise
 from fastintrinsic.kernels.motion import flow, warp
-from fastintrinsic.kernels.pyramid import blur, fill_outside, weighted
+from fastintrinsic.kernels.pyramid import blur, double, fill_outside, halve, weighted
 from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.methods.base import Method, Picture
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, layers, white_scale
@@ -107,7 +107,7 @@ class _Shot:
         gap = before[1:] + np.float32(np.log(gain)) - log_shading
         level = gap[:, ::3, ::3][:, lit].mean()
         # Where nothing matches, the frame's own estimate stands, shifted like its surroundings.
-        gap = fill_outside(weighted(gap - level, matched), threads)
+        gap = np.where(matched, gap - level, _broadly(weighted(gap - level, matched), 4))
         self._keep = min(MEMORY, 1 / (2 - self._keep))  # a plain mean, until that would be too long
         self.log_shading = log_shading + level + np.float32(self._keep) * gap
         self._still = ~moving & (unexplained < 0.01 + 3 * noise)
@@ -123,6 +123,13 @@ class _Shot:
         tones = np.sqrt(frame.sampled[known].mean(axis=1) * (3 * scale))
         limit = 6 * percentile(np.abs(tones - self._average.ravel()[frame.samples[known]]), 50) if known.any() else 0.0
         shift_noise(frame.pixels, scale, still, self._keep, limit, self._average, log_shading, threads)
+
+
+def _broadly(sums: Array, halvings: int) -> Array:
+    """The means behind weighted sums, over a wide area, so that a moving object casts no halo."""
+    if halvings == 0:
+        return fill_outside(blur(sums, 1.5))
+    return double(_broadly(halve(sums), halvings - 1), sums.shape[1:])
 
 
 def _light(picture: Picture) -> Array:

@@ -15,7 +15,7 @@ from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import shipped_model
 
-ITERATIONS, COARSE_ITERATIONS = 5, 4
+ITERATIONS, COARSE_ITERATIONS = 6, 4
 LIT_PERCENTILE = 90  # the features see shading as 1 here
 
 

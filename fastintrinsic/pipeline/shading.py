@@ -22,7 +22,7 @@ def judge(method: Method, picture: Picture, tileable: bool, explain: bool, threa
     lit |= picture.planes[2] > 0
     black = lit.size - np.count_nonzero(lit)
     used = lit if picture.mask is None else lit & picture.mask
-    shown = dataclasses.replace(picture, mask=used) if black and used.any() else picture
+    shown = Picture(_without_black(picture.planes, lit), used, picture.jpeg) if black and used.any() else picture
     evidence = _judge_tiled(method, shown, explain, threads) if tileable else method.judge(shown, explain, threads)
     if not black and picture.mask is None:
         return evidence
@@ -36,6 +36,16 @@ def judge(method: Method, picture: Picture, tileable: bool, explain: bool, threa
     for axis, edges in enumerate(() if picture.mask is None else edges_inside(picture.mask, tileable)):
         weights[axis] = edges.astype(np.float32) if weights[axis] is None else weights[axis] * edges
     return dataclasses.replace(evidence, system=dataclasses.replace(system, wy=weights[0], wx=weights[1]))
+
+
+def _without_black(planes: Array, lit: Array) -> Array:
+    """The planes with black filled in from around it, so that it does not look like ink."""
+    sums = np.concatenate([halve(planes), halve(lit[None].astype(np.float32))])
+    around = fill_outside(halve(sums))
+    y, x = np.divmod(np.flatnonzero(~lit), lit.shape[1])
+    filled = planes.copy()
+    filled[:, y, x] = around[:, y // 4, x // 4]
+    return filled
 
 
 def _judge_tiled(method: Method, picture: Picture, explain: bool, threads: int) -> Evidence:

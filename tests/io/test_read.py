@@ -39,6 +39,7 @@ def test_orientation(tmp_path, suffix, orientation):
     exif[0x0112] = orientation
     picture.save(path := tmp_path / f"a.{suffix}", exif=exif)
     with Image.open(path) as saved:
+        assert (fi.decompose(saved).image == fi.read_image(path).pixels).all()
         assert (fi.to_srgb(fi.read_image(path).pixels) == np.asarray(ImageOps.exif_transpose(saved))).all()
 
 

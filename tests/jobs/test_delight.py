@@ -18,6 +18,12 @@ def test_the_light_goes_and_the_mean_colour_stays():
     np.testing.assert_allclose(whole.mean(axis=(0, 1), dtype=float), original.mean(axis=(0, 1), dtype=float), rtol=2e-3)
 
 
+def test_a_few_very_bright_pixels_stay_finite():
+    pixels = PAINT.copy()
+    pixels[10:14, 10:14] = 1e20
+    assert np.isfinite(fi.delight(pixels, linear=True).pixels).all()
+
+
 def test_islands_of_one_material_come_out_equally_bright(method):
     paint, light = PAINT.copy(), np.ones((192, 192))
     paint[:, 128:] *= [0.1, 0.4, 1]

@@ -96,3 +96,15 @@ def test_folders_of_frames_share_one_gain_and_multiply_back(tmp_path):
             fi.read_image(tmp_path / f"in_{layer}/{number:06d}.png").pixels for layer in ("reflectance", "shading")
         )
         np.testing.assert_allclose(reflectance * shading * gain, frame, atol=2e-4)
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_video_that_breaks_off_is_named_and_leaves_no_output(tmp_path):
+    ffmpeg, source = pytest.importorskip("imageio_ffmpeg").get_ffmpeg_exe(), tmp_path / "a.mp4"
+    subprocess.run(
+        [ffmpeg, "-v", "error", "-f", "lavfi", "-i", "testsrc=d=4:s=64x48", "-movflags", "faststart", source],
+        check=True,
+    )
+    source.write_bytes(source.read_bytes()[: source.stat().st_size * 4 // 5])
+    run = CliRunner().invoke(main, ["video", str(source), "-o", str(tmp_path)])
+    assert (run.exit_code, "truncated" in run.output, list(tmp_path.iterdir())) == (1, True, [source])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fastintrinsic.checks import Array
+from fastintrinsic.kernels.pyramid import halve
 from fastintrinsic.training.scenes.canvas import Canvas, soften
 from fastintrinsic.training.scenes.lighting import Surface, faint_light, illuminate, normals_of
 from fastintrinsic.training.scenes.materials import inked, material
@@ -64,10 +65,12 @@ def render_scene(rng: Generator, size: int = 384, kind: str | None = None) -> Sc
 
 def _texture(canvas: Canvas) -> Scene:
     """A material from close up, whose detail is mostly its own, under light that changes more broadly."""
-    height = canvas.noise(grain := canvas.scale(40, 250)) * grain * canvas.scale(0.02, 0.25)
+    height = canvas.noise(grain := canvas.scale(30, 250)) * grain * canvas.scale(0.03, 0.25)
     if canvas.chance(0.4):
         height = height + soften(relief(canvas), canvas.scale(2, 6))
     albedo = material(canvas, height, canvas.chance(0.3), 0.3, 1, boldest=0.8)
+    for _ in range(int(canvas.uniform(0, 2.6))):  # seen from further away, it repeats
+        albedo = np.tile(halve(np.ascontiguousarray(albedo, np.float32)), (2, 2))[:, : canvas.size, : canvas.size]
     shading = illuminate(canvas, Surface(height, normals_of(height), albedo), studio=False, shadowed=0.75)
     return _scene(albedo, shading, None)
 
