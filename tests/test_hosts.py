@@ -85,7 +85,7 @@ def test_first_runs_together_then_a_cached_run_then_an_upgrade(install):
     assert [run.stdout for run in first] == ["4.0\n"] * 3
     assert any("compiling" in run.stderr for run in first)
     assert python(BLUR, install).stderr == ""
-    helpers = install / "fastintrinsic/kernels/simd.py"
+    helpers = install / "fastintrinsic/kernels/vector.py"
     helpers.write_text(helpers.read_text().replace('"add": ("fadd"', '"add": ("fsub"'))
     assert python(BLUR, install).stdout == "0.0\n"
 
@@ -101,13 +101,13 @@ def test_an_interrupted_caller_does_not_leave_its_helpers_waiting():
     script = """
 import threading, numpy as np, fastintrinsic as fi
 from fastintrinsic.kernels import multigrid
-iterate = multigrid._iterate
+iterate = multigrid.run_steps
 def interrupted(seat, *rest):
     if seat[1]:
         return iterate(seat, *rest)
     threading.Event().wait(0.2)
     raise KeyboardInterrupt
-multigrid._iterate = interrupted
+multigrid.run_steps = interrupted
 try:
     fi.integrate(np.ones((299, 300)), np.ones((300, 299)), mask=np.tri(300))
 except KeyboardInterrupt:

@@ -1,16 +1,17 @@
 """How kernels are compiled and cached."""
 
-import contextlib
 import functools
 import hashlib
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 # Not fastmath=True: that would let LLVM assume there are no NaNs or infinities.
@@ -23,7 +24,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on its first call, to run without the GIL."""
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     # Numba raises when no folder is writable. Then every process compiles for itself.
-    with contextlib.suppress(RuntimeError):
+    with suppress(RuntimeError):
         dispatcher._cache = _Cache(function)
     return dispatcher
 
@@ -63,11 +64,15 @@ class _Cache(FunctionCache):
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         name = f"{self._impl.filename_base}.{digest}"
         self._cache_file = IndexDataCacheFile(self._cache_path, name, self._sources)
-        compiled = super().load_overload(signature, context)
+        # The stock method first imports all that Numba can compile, SciPy included, which doubles a warm start.
+        rtsys.initialize(context)
+        compiled = None
+        with suppress(OSError):
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs the cache, not the result
+        with suppress(OSError):  # a full disk costs the cache, not the result
             super().save_overload(signature, compiled)

@@ -1,4 +1,4 @@
-"""Between full-size pixels and the planes that methods work on: shrinking, enlarging, composing."""
+"""From full-size pixels and their log shading to the layers."""
 
 import functools
 import math
@@ -13,10 +13,8 @@ from fastintrinsic.kernels.simd import (
     LANES,
     Vector,
     cast,
-    load,
     load_rgb,
     load_some,
-    store,
     store_rgb,
     store_some,
     total,
@@ -26,7 +24,6 @@ from fastintrinsic.kernels.simd import (
 from fastintrinsic.kernels.threads import bands, map_threads, run_bands
 
 NO_MASK = np.ones((0, 0), np.uint8)
-BRIGHTEST = 1e6  # times the peak, so that squares of planes stay finite
 
 
 def mask_bytes(mask: Array | None) -> Array:
@@ -34,7 +31,7 @@ def mask_bytes(mask: Array | None) -> Array:
 
 
 @helper
-def _channels(pixels: Array, y: int, x: int) -> tuple[Vector, Vector, Vector]:
+def load_pixels(pixels: Array, y: int, x: int) -> tuple[Vector, Vector, Vector]:
     """From (height, width, 1 or 3) pixels."""
     if pixels.shape[2] == 3:
         return load_rgb(pixels, (y, x, 0), pixels.shape[1] - x)
@@ -43,7 +40,7 @@ def _channels(pixels: Array, y: int, x: int) -> tuple[Vector, Vector, Vector]:
 
 
 @helper
-def _store_channels(pixels: Array, y: int, x: int, red: Vector, green: Vector, blue: Vector) -> None:
+def store_pixels(pixels: Array, y: int, x: int, red: Vector, green: Vector, blue: Vector) -> None:
     if pixels.shape[2] == 3:
         store_rgb(pixels, (y, x, 0), pixels.shape[1] - x, red, green, blue)
     else:
@@ -51,164 +48,8 @@ def _store_channels(pixels: Array, y: int, x: int, red: Vector, green: Vector, b
 
 
 @helper
-def _inside(mask: Array, y: int, x: int) -> Vector:
+def load_mask(mask: Array, y: int, x: int) -> Vector:
     return cast(load_some(mask, (y, x), mask.shape[1] - x), np.float32)
-
-
-def shrink(pixels: Array, mask: Array | None, peak: float, shape: tuple[int, int], threads: int) -> Array:
-    """Area means of `pixels / peak` at `shape`, as three planes. With a mask: masked sums, then its cover."""
-    out = empty((3 + (mask is not None), *shape), np.float32)
-    taps = *_area_taps(pixels.shape[0], shape[0]), *_area_taps(pixels.shape[1], shape[1])
-
-    def run(start: int, stop: int) -> None:
-        row = np.zeros((len(out), pixels.shape[1] + 2 * LANES + taps[3].shape[1]), np.float32)
-        _shrink(pixels, mask_bytes(mask), 1 / peak, *taps, row, out, start, stop)
-
-    run_bands(run, (shape[0], pixels.shape[0] * pixels.shape[1] // shape[0] // 2), threads)
-    return out
-
-
-def _area_taps(length: int, shorter: int) -> tuple[Array, Array]:
-    """For each output cell, the first input cell under it and the share of each from there on."""
-    edges = np.arange(shorter + 1) * length / shorter
-    first = edges[:-1].astype(np.intp)
-    cells = first[:, None] + np.arange((np.ceil(edges[1:]) - first).max())
-    overlap = np.minimum(cells + 1, edges[1:, None]) - np.maximum(cells, edges[:-1, None])
-    return first.astype(np.uint32), (np.maximum(overlap, 0) * shorter / length).astype(np.float32)
-
-
-@kernel
-def _shrink(
-    pixels: Array,
-    mask: Array,
-    scale: float,
-    first_y: Array,
-    taps_y: Array,
-    first_x: Array,
-    taps_x: Array,
-    row: Array,
-    out: Array,
-    start: int,
-    stop: int,
-) -> None:
-    height, width = pixels.shape[:2]
-    for y in range(start, stop):
-        for tap in range(min(taps_y.shape[1], height - first_y[y])):
-            source = first_y[y] + tap
-            for x in range(0, width, LANES):
-                red, green, blue = _channels(pixels, source, x)
-                weight = (_inside(mask, source, x) if len(mask) else red * 0 + 1) * taps_y[y, tap]
-                for plane, value in enumerate((red, green, blue)):
-                    value = min(value * scale, BRIGHTEST) * weight
-                    store(row, (plane, x), value + load(row, (plane, x)) if tap else value)
-                if len(mask):
-                    store(row, (3, x), weight + load(row, (3, x)) if tap else weight)
-        for plane in range(len(out)):
-            if out.shape[2] == width:
-                for x in range(0, width, LANES):
-                    store_some(out, (plane, y, x), width - x, load(row, (plane, x)))
-                continue
-            for x in range(out.shape[2]):
-                mean = np.float32(0)
-                for tap in range(taps_x.shape[1]):
-                    mean += row[plane, first_x[x] + np.uint32(tap)] * taps_x[x, tap]
-                out[plane, y, x] = mean
-
-
-def enlarge(
-    shading: Array, brightness: Array, pixels: Array, peak: float, floor: float, wrap: bool, threads: int
-) -> Array:
-    """Planes of log `shading` at the size of `pixels`, with their edges as sharp as the picture's.
-
-    Around each small pixel, shading is fitted as a multiple of log `brightness` (of channel mean / peak +
-    floor) plus a constant. The fit is applied to the full-size brightness, within the range that the
-    shading has nearby, so that print too fine to have been seen cannot enter it.
-    """
-    height, width = pixels.shape[:2]
-    out = empty((len(shading), height, width), np.float32)
-    rows, columns = _between(brightness.shape[0], height), _between(brightness.shape[1], width)
-    border = [np.arange(-2, n + 2 + LANES * axis) for axis, n in enumerate(brightness.shape)]
-
-    def padded(plane: Array) -> Array:
-        for axis in 0, 1:
-            plane = plane.take(border[axis], axis, mode="wrap" if wrap else "clip")
-        return plane
-
-    guide = padded(brightness)
-
-    def run(small: Array, large: Array, start: int, stop: int) -> None:
-        fits, wide = np.empty((4, guide.shape[1]), np.float32), np.zeros((2, 4, width + LANES), np.float32)
-        _enlarge(small, guide, pixels, 1 / (3 * peak), floor, *rows, *columns, fits, wide, large, start, stop)
-
-    for small, large in zip(shading, out, strict=True):
-        run_bands(run, (height, width // 4), threads, padded(small), large)
-    return out
-
-
-def _between(shorter: int, length: int) -> tuple[Array, Array]:
-    """For each large pixel, the small one before it (counting from one outside) and the share of the next."""
-    place = (np.arange(length) + 0.5) * shorter / length + 0.5
-    return place.astype(np.uint32), (place % 1).astype(np.float32)
-
-
-@helper
-def _fit_row(shading: Array, guide: Array, y: int, fits: Array) -> None:
-    """Offset, slope, lowest and highest shading of the 3x3 windows whose top row is `y`."""
-    for x in range(0, guide.shape[1] - LANES - 2, LANES):
-        centre, level = load(shading, (y + 1, x + 1)), load(guide, (y + 1, x + 1))
-        lowest = highest = centre
-        product = energy = centre * 0
-        for dy in range(3):
-            for dx in range(3):
-                near, change = load(shading, (y + dy, x + dx)), load(guide, (y + dy, x + dx)) - level
-                product += (near - centre) * change
-                energy += change * change
-                lowest, highest = min(lowest, near), max(highest, near)
-        slope = min(max(product / (energy + 1e-3), 0), 1)
-        for k, value in enumerate((centre - slope * level, slope, lowest, highest)):
-            store(fits, (k, x), value)
-
-
-@helper
-def _blend(wide: Array, before: int, k: int, x: int, share: float) -> Vector:
-    first = load(wide, (before & 1, k, x))
-    return first + (load(wide, ((before + 1) & 1, k, x)) - first) * share
-
-
-@kernel
-def _enlarge(
-    shading: Array,
-    guide: Array,
-    pixels: Array,
-    scale: float,
-    floor: float,
-    rows: Array,
-    row_shares: Array,
-    columns: Array,
-    column_shares: Array,
-    fits: Array,
-    wide: Array,
-    out: Array,
-    start: int,
-    stop: int,
-) -> None:
-    width = out.shape[1]
-    ready = np.intp(rows[start]) - 1
-    for y in range(start, stop):
-        before, share = np.intp(rows[y]), row_shares[y]
-        while ready <= before:
-            ready += 1
-            _fit_row(shading, guide, ready, fits)
-            for x in range(width):
-                left, right = columns[x], columns[x] + np.uint32(1)
-                for k in range(4):
-                    wide[ready & 1, k, x] = fits[k, left] + (fits[k, right] - fits[k, left]) * column_shares[x]
-        for x in range(0, width, LANES):
-            red, green, blue = _channels(pixels, y, x)
-            level = log((red + green + blue) * scale + floor)
-            value = _blend(wide, before, 0, x, share) + _blend(wide, before, 1, x, share) * level
-            value = min(max(value, _blend(wide, before, 2, x, share)), _blend(wide, before, 3, x, share))
-            store_some(out, (y, x), width - x, value)
 
 
 def compose(pixels: Array, log_shading: Array, scale: float, mask: Array | None, threads: int) -> tuple[Array, Array]:
@@ -237,7 +78,7 @@ def _compose(
     width = pixels.shape[1]
     for y in range(start, stop):
         for x in range(0, width, LANES):
-            red, green, blue = _channels(pixels, y, x)
+            red, green, blue = load_pixels(pixels, y, x)
             r = g = b = exp(load_some(log_shading, (0, y, x), width - x) + offset)
             if len(log_shading) == 3:
                 g = exp(load_some(log_shading, (1, y, x), width - x) + offset)
@@ -248,15 +89,15 @@ def _compose(
                 r = g = b = max(max(red, green), max(blue, r))
             paint_r, paint_g, paint_b = min(red / r, 1), min(green / g, 1), min(blue / b, 1)
             if len(mask):
-                inside = _inside(mask, y, x) > 0
+                inside = load_mask(mask, y, x) > 0
                 r, g, b = where(inside, r, red), where(inside, g, green), where(inside, b, blue)
                 paint_r, paint_g, paint_b = (
                     where(inside, paint_r, 1),
                     where(inside, paint_g, 1),
                     where(inside, paint_b, 1),
                 )
-            _store_channels(reflectance, y, x, paint_r, paint_g, paint_b)
-            _store_channels(shading, y, x, r, g, b)
+            store_pixels(reflectance, y, x, paint_r, paint_g, paint_b)
+            store_pixels(shading, y, x, r, g, b)
 
 
 def divide_out(
@@ -279,18 +120,18 @@ def _divide_out(
     old_r = old_g = old_b = new_r = new_g = new_b = zeros(np.float64)
     for y in range(start, stop):
         for x in range(0, width, LANES):
-            red, green, blue = _channels(pixels, y, x)
+            red, green, blue = load_pixels(pixels, y, x)
             r = red * gains[0] / exp(load_some(log_shading, (0, y, x), width - x))
             g = green * gains[1] / exp(load_some(log_shading, (last // 2, y, x), width - x))
             b = blue * gains[2] / exp(load_some(log_shading, (last, y, x), width - x))
             excess = max(max(max(r, g), b) / ceiling, 1)
-            used = _inside(mask, y, x) if len(mask) else zeros(np.float32) + 1
+            used = load_mask(mask, y, x) if len(mask) else zeros(np.float32) + 1
             r, g, b = (
                 where(used > 0, r / excess, red),
                 where(used > 0, g / excess, green),
                 where(used > 0, b / excess, blue),
             )
-            _store_channels(out, y, x, r, g, b)
+            store_pixels(out, y, x, r, g, b)
             old_r, new_r = old_r + cast(red * used, np.float64), new_r + cast(r * used, np.float64)
             old_g, new_g = old_g + cast(green * used, np.float64), new_g + cast(g * used, np.float64)
             old_b, new_b = old_b + cast(blue * used, np.float64), new_b + cast(b * used, np.float64)
@@ -330,10 +171,10 @@ def _shift_noise(
     width = pixels.shape[1]
     for y in range(start, stop):
         for x in range(0, width, LANES):
-            red, green, blue = _channels(pixels, y, x)
+            red, green, blue = load_pixels(pixels, y, x)
             tone = math.sqrt((red + green + blue) * scale)
             change = load_some(average, (y, x), width - x) - tone
-            steady = tone + where(abs(change) < limit, change * _inside(still, y, x) * keep, 0)
+            steady = tone + where(abs(change) < limit, change * load_mask(still, y, x) * keep, 0)
             store_some(average, (y, x), width - x, steady)
             noise = log((tone + 0.01) / (steady + 0.01)) * 2
             for plane in range(len(log_shading)):

@@ -1,147 +1,23 @@
-"""A vector type for kernels, so that vector code does not depend on LLVM's loop vectoriser.
-
-`load` gives a vector of LANES numbers (BYTE_LANES for bytes). Vectors take the arithmetic, bitwise and
-comparison operators, `abs`, `min`, `max` and `math.sqrt`. A scalar operand is converted to the vector's
-element type, so Python literals never widen float32. LLVM maps the vectors onto any processor.
-"""
+"""Loading, storing and rearranging vectors in kernels. A vector has LANES numbers, or BYTE_LANES bytes."""
 
 import functools
-import math
-import operator
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic
+
+from fastintrinsic.kernels.vector import INT32, VectorType, call, convert, shuffle
 
 LANES = 8
 BYTE_LANES = 32
 Vector = Any  # for annotations: vectors exist only inside kernels
-_INT32 = ir.IntType(32)
-_FLAGS = ("contract", "nsz")
 
 
 def whole_vectors(count: int, lanes: int = LANES) -> int:
     """`count` rounded up to a multiple of `lanes`."""
     return -(-count // lanes) * lanes
-
-
-class VectorType(types.Type):
-    def __init__(self, dtype: Any, lanes: int) -> None:
-        self.dtype, self.lanes = dtype, lanes
-        super().__init__(f"{dtype}x{lanes}")
-
-
-@register_model(VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: VectorType) -> None:
-        element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
-
-
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(order)), order))
-
-
-def _convert(context: Any, builder: Any, value: Any, source: Any, target: VectorType) -> Any:
-    """A scalar or a vector as a vector of type `target`, converted as C would."""
-    result = context.get_value_type(target)
-    if not isinstance(source, VectorType):
-        scalar = context.cast(builder, value, source, target.dtype)
-        first = builder.insert_element(ir.Constant(result, ir.Undefined), scalar, _INT32(0))
-        return _shuffle(builder, first, first, [0] * target.lanes)
-    if value.type == result:
-        return value
-    old, new = source.dtype, target.dtype
-    grows = getattr(old, "bitwidth", 1) < new.bitwidth
-    signed = getattr(old, "signed", False)
-    if isinstance(old, types.Float) and isinstance(new, types.Float):
-        return (builder.fpext if grows else builder.fptrunc)(value, result)
-    if isinstance(old, types.Float):
-        whole = builder.fptosi(value, ir.VectorType(_INT32, source.lanes))
-        return _convert(context, builder, whole, VectorType(types.int32, source.lanes), target)
-    if isinstance(new, types.Float):
-        return (builder.sitofp if signed else builder.uitofp)(value, result)
-    return ((builder.sext if signed else builder.zext) if grows else builder.trunc)(value, result)
-
-
-def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
-def _float_call(builder: Any, name: str, dtype: Any, value: Any) -> Any:
-    return _call(builder, f"llvm.{name}.v{value.type.count}f{dtype.bitwidth}", value)
-
-
-def _define(function: Any, arity: int, emit: Callable[..., Any], *, compares: bool = False) -> None:
-    """Teach Numba `function` on vectors. `emit(builder, dtype, *operands)` writes its instructions."""
-
-    def common(*operands: Any) -> VectorType | None:
-        vectors = {operand for operand in operands if isinstance(operand, VectorType)}
-        return vectors.pop() if len(vectors) == 1 else None
-
-    def result(*operands: Any) -> VectorType | None:
-        vector = common(*operands)
-        return VectorType(types.boolean, vector.lanes) if vector and compares else vector
-
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector: Any = common(*signature.args)
-        pairs = zip(values, signature.args, strict=True)
-        return emit(builder, vector.dtype, *(_convert(context, builder, *pair, vector) for pair in pairs))
-
-    if arity == 1:
-        type_callable(function)(lambda _: lambda a: result(a))
-        lower_builtin(function, VectorType)(lower)
-    else:
-        type_callable(function)(lambda _: lambda a, b: result(a, b))
-        for operands in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
-            lower_builtin(function, *operands)(lower)
-
-
-def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
-    def emit(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
-        if isinstance(dtype, types.Float):
-            return getattr(builder, on_floats)(a, b, flags=_FLAGS)
-        return getattr(builder, on_integers)(a, b)
-
-    return emit
-
-
-def _comparison(symbol: str) -> Callable[..., Any]:
-    def emit(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
-        if isinstance(dtype, types.Float):
-            return builder.fcmp_ordered(symbol, a, b)
-        return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(symbol, a, b)
-
-    return emit
-
-
-def _extreme(symbol: str) -> Callable[..., Any]:
-    return lambda builder, dtype, a, b: builder.select(_comparison(symbol)(builder, dtype, a, b), a, b)
-
-
-for _name, _instructions in {
-    "add": ("fadd", "add"),
-    "sub": ("fsub", "sub"),
-    "mul": ("fmul", "mul"),
-    "truediv": ("fdiv", ""),
-    "and": ("", "and_"),
-    "or": ("", "or_"),
-    "lshift": ("", "shl"),
-    "rshift": ("", "ashr"),
-}.items():
-    for _form in f"__{_name}__", f"__i{_name}__":
-        _define(getattr(operator, _form), 2, _arithmetic(*_instructions))
-for _function, _symbol in (operator.lt, "<"), (operator.gt, ">"):
-    _define(_function, 2, _comparison(_symbol), compares=True)
-_define(min, 2, _extreme("<"))
-_define(max, 2, _extreme(">"))
-_define(abs, 1, lambda builder, dtype, a: _float_call(builder, "fabs", dtype, a))
-_define(math.sqrt, 1, lambda builder, dtype, a: _float_call(builder, "sqrt", dtype, a))
-_define(math.floor, 1, lambda builder, dtype, a: _float_call(builder, "floor", dtype, a))
 
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: int, used: Any = None) -> Any:
@@ -177,7 +53,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector at `index`, converted to the array's type."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        value = _convert(context, builder, values[2], vector, VectorType(array.dtype, vector.lanes))
+        value = convert(context, builder, values[2], vector, VectorType(array.dtype, vector.lanes))
         builder.store(value, _address(context, builder, signature.args, values, vector.lanes), align=1)
 
     return (types.void(array, index, vector), emit) if array.layout == "C" else None
@@ -214,7 +90,7 @@ def load_some(_: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def store_some(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        value = _convert(context, builder, values[3], vector, VectorType(array.dtype, LANES))
+        value = convert(context, builder, values[3], vector, VectorType(array.dtype, LANES))
         _partial(context, builder, signature, values, 1, value)
 
     return types.void(array, index, count, vector), emit
@@ -227,7 +103,7 @@ def load_rgb(_: Any, array: Any, index: Any, count: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pixels = _partial(context, builder, signature, values, 3)
-        channels = [_shuffle(builder, pixels, pixels, list(range(k, 3 * LANES, 3))) for k in range(3)]
+        channels = [shuffle(builder, pixels, pixels, list(range(k, 3 * LANES, 3))) for k in range(3)]
         return context.make_tuple(builder, result, channels)
 
     return result(array, index, count), emit
@@ -236,10 +112,8 @@ def load_rgb(_: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def store_rgb(_: Any, array: Any, index: Any, count: Any, red: Any, green: Any, blue: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        halves = [
-            _shuffle(builder, pair[0], pair[1], list(range(2 * LANES))) for pair in (values[3:5], [values[5]] * 2)
-        ]
-        pixels = _shuffle(builder, halves[0], halves[1], [k % 3 * LANES + k // 3 for k in range(3 * LANES)])
+        halves = [shuffle(builder, pair[0], pair[1], list(range(2 * LANES))) for pair in (values[3:5], [values[5]] * 2)]
+        pixels = shuffle(builder, halves[0], halves[1], [k % 3 * LANES + k // 3 for k in range(3 * LANES)])
         _partial(context, builder, signature, values, 3, pixels)
 
     return types.void(array, index, count, red, green, blue), emit
@@ -252,12 +126,12 @@ def take(_: Any, array: Any, indices: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(result)(None)
-        for k in map(_INT32, range(indices.lanes)):
+        for k in map(INT32, range(indices.lanes)):
             address = _address(
                 context, builder, (array, indices.dtype), (values[0], builder.extract_element(values[1], k)), 1
             )
             vector = builder.insert_element(
-                vector, builder.extract_element(builder.load(address, align=1), _INT32(0)), k
+                vector, builder.extract_element(builder.load(address, align=1), INT32(0)), k
             )
         return vector
 
@@ -278,7 +152,7 @@ def load_pair(_: Any, array: Any, index: Any) -> Any:
 def join(_: Any, first: Any, second: Any) -> Any:
     """Two vectors end to end."""
     result = VectorType(first.dtype, 2 * first.lanes)
-    return result(first, second), lambda _, builder, __, v: _shuffle(builder, v[0], v[1], list(range(result.lanes)))
+    return result(first, second), lambda _, builder, __, v: shuffle(builder, v[0], v[1], list(range(result.lanes)))
 
 
 @intrinsic
@@ -288,7 +162,7 @@ def weave(_: Any, evens: Any, odds: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         order = [k // 2 + k % 2 * lanes for k in range(2 * lanes)]
-        halves = [_shuffle(builder, values[0], values[1], part) for part in (order[:lanes], order[lanes:])]
+        halves = [shuffle(builder, values[0], values[1], part) for part in (order[:lanes], order[lanes:])]
         return context.make_tuple(builder, result, halves)
 
     return result(evens, odds), emit
@@ -301,7 +175,7 @@ def load_woven(_: Any, array: Any, evens: Any, odds: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         places = [((array, signature.args[k]), (values[0], values[k])) for k in (1, 2)]
         halves = [builder.load(_address(context, builder, *place, LANES // 2), align=1) for place in places]
-        return _shuffle(builder, halves[0], halves[1], [k // 2 + k % 2 * LANES // 2 for k in range(LANES)])
+        return shuffle(builder, halves[0], halves[1], [k // 2 + k % 2 * LANES // 2 for k in range(LANES)])
 
     return VectorType(array.dtype, LANES)(array, evens, odds), emit
 
@@ -313,13 +187,13 @@ def every(_: Any, vector: Any, step: Any, first: Any) -> Any:
         return None
     order = list(range(first.literal_value, vector.lanes, step.literal_value))
     result = VectorType(vector.dtype, len(order))
-    return result(vector, step, first), lambda _, builder, __, v: _shuffle(builder, v[0], v[0], order)
+    return result(vector, step, first), lambda _, builder, __, v: shuffle(builder, v[0], v[0], order)
 
 
 @intrinsic
 def splat(_: Any, like: Any, value: Any) -> Any:
     """A vector of the type of `like` with `value` in every lane."""
-    return like(like, value), lambda context, builder, _, v: _convert(context, builder, v[1], value, like)
+    return like(like, value), lambda context, builder, _, v: convert(context, builder, v[1], value, like)
 
 
 @intrinsic
@@ -331,7 +205,7 @@ def zeros(_: Any, dtype: Any) -> Any:
 @intrinsic
 def cast(_: Any, vector: Any, dtype: Any) -> Any:
     result = VectorType(dtype.instance_type, vector.lanes)
-    return result(vector, dtype), lambda context, builder, _, v: _convert(context, builder, v[0], vector, result)
+    return result(vector, dtype), lambda context, builder, _, v: convert(context, builder, v[0], vector, result)
 
 
 @intrinsic
@@ -348,8 +222,8 @@ def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
     result = yes if isinstance(yes, VectorType) else no
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        first = _convert(context, builder, values[1], yes, result)
-        return builder.select(values[0], first, _convert(context, builder, values[2], no, result))
+        first = convert(context, builder, values[1], yes, result)
+        return builder.select(values[0], first, convert(context, builder, values[2], no, result))
 
     return result(condition, yes, no), emit
 
@@ -375,9 +249,9 @@ def total(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         value = values[0]
         while (half := value.type.count // 2) > 0:
-            low, high = (_shuffle(builder, value, value, list(range(k, k + half))) for k in (0, half))
+            low, high = (shuffle(builder, value, value, list(range(k, k + half))) for k in (0, half))
             value = builder.fadd(low, high)
-        return builder.extract_element(value, _INT32(0))
+        return builder.extract_element(value, INT32(0))
 
     return vector.dtype(vector), emit
 
@@ -388,9 +262,9 @@ def look_up(_: Any, table: Any, indices: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         if "+avx2" in context.codegen().magic_tuple()[2]:
-            return _call(builder, "llvm.x86.avx2.pshuf.b", *values)
-        sixteen, result = _shuffle(builder, values[0], values[0], list(range(16))), values[0]
-        for k in map(_INT32, range(BYTE_LANES)):
+            return call(builder, "llvm.x86.avx2.pshuf.b", *values)
+        sixteen, result = shuffle(builder, values[0], values[0], list(range(16))), values[0]
+        for k in map(INT32, range(BYTE_LANES)):
             entry = builder.extract_element(sixteen, builder.extract_element(values[1], k))
             result = builder.insert_element(result, entry, k)
         return result

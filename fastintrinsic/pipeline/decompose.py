@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.read import ImageLike
-from fastintrinsic.kernels.layers import compose, enlarge
+from fastintrinsic.kernels.layers import compose
 from fastintrinsic.kernels.pyramid import fill_outside, weighted
+from fastintrinsic.kernels.resample import enlarge
 from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.methods.base import Evidence, Method, Picture
 from fastintrinsic.methods.boosted import Boosted

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, boolean_mask
 from fastintrinsic.io.read import ImageLike, as_image
-from fastintrinsic.kernels.layers import shrink
 from fastintrinsic.kernels.pyramid import fill_outside
+from fastintrinsic.kernels.resample import shrink
 from fastintrinsic.kernels.tones import LARGEST, clamp
 from fastintrinsic.methods.base import Picture
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.painted import read_labels
-from fastintrinsic.kernels.layers import enlarge
 from fastintrinsic.kernels.poisson import derivatives, edges_inside
 from fastintrinsic.kernels.pyramid import blur
+from fastintrinsic.kernels.resample import enlarge
 from fastintrinsic.kernels.solver import solve_roughly
 from fastintrinsic.kernels.system import System, Ties
 from fastintrinsic.methods.base import Picture

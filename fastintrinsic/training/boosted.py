@@ -40,7 +40,7 @@ class Recipe(NamedTuple):
     stages: tuple[Plan, ...]
 
 
-PHOTOGRAPHS = Recipe(None, 6000, (Plan(140, 16, 1, 1e-5), Plan(40, 8, 2, 1e-4)))
+PHOTOGRAPHS = Recipe(None, 6000, (Plan(140, 16, 1, 1e-5), Plan(34, 7, 3, 1e-4)))
 TEXTURES = Recipe("texture", 1500, (Plan(120, 10, 0, 3e-3), Plan(100, 20, 2, 1e-3), Plan(36, 9, 2, 1e-3)))
 
 

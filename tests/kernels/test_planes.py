@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastintrinsic.kernels import cues, layers, motion, pyramid, retinex, tones
+from fastintrinsic.kernels import cues, layers, motion, pyramid, resample, retinex, tones
 from tests import scenes
 from tests.reference import planes as twin
 from tests.reference import tappen
@@ -57,13 +57,13 @@ def test_shrinking_and_enlarging(shape, factor, channels, wrap):
     small = tuple(max(1, round(n * factor)) for n in shape)
     pixels, mask = random(*shape, channels), random(*shape, seed=1) < 0.7
     planes = np.moveaxis(pixels * np.ones(3), 2, 0) / 2
-    assert_allclose(layers.shrink(pixels, None, 2, small, 2), twin.shrink(planes, small), atol=1e-6)
+    assert_allclose(resample.shrink(pixels, None, 2, small, 2), twin.shrink(planes, small), atol=1e-6)
     assert_allclose(
-        layers.shrink(pixels, mask, 2, small, 2), twin.shrink(np.array([*planes * mask, mask]), small), atol=1e-6
+        resample.shrink(pixels, mask, 2, small, 2), twin.shrink(np.array([*planes * mask, mask]), small), atol=1e-6
     )
     shading, guide = random(1, *small, seed=2), random(*small, seed=3) - 1
     expected = twin.enlarge(shading[0], guide, np.log(planes.mean(axis=0) + 0.01), wrap)
-    assert_allclose(layers.enlarge(shading, guide, pixels, 2, 0.01, wrap, 2)[0], expected, atol=1e-5)
+    assert_allclose(resample.enlarge(shading, guide, pixels, 2, 0.01, wrap, 2)[0], expected, atol=1e-5)
 
 
 @given(shapes, st.sampled_from([(1, 1), (3, 1), (3, 3)]))

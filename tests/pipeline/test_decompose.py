@@ -117,7 +117,7 @@ def test_shading_runs_smoothly_through_black(method):
 
 def test_a_tiling_picture_gives_tiling_layers(method):
     shape = 128, 128
-    image = scenes.photo(scenes.mottled(shape), 0.6 * np.exp(0.3 * scenes.noise(shape, 10)))
+    image = scenes.photo(scenes.mottled(shape, seed=5), 0.6 * np.exp(0.3 * scenes.noise(shape, 10)))
     result = fi.decompose(image, method=method, tileable=True)
     logs = np.log([result.shading, result.image])
     for axis in 1, 2:

@@ -48,7 +48,8 @@ def test_recolouring_matches_a_second_render_and_leaves_no_ghost():
     second = scenes.paint(region, [0.0452, 0.4508, 0.1651], [0, 0, 0]) + old * (1 - region[..., None])
     second *= scenes.folds(SHAPE)[..., None]
     inside = np.s_[48:208, 48:208]
-    assert scenes.scaled_error(found[inside], second[inside]) < 0.02
+    flat = np.broadcast_to([0.0452, 0.4508, 0.1651], second.shape)
+    assert scenes.scaled_error(found[inside], second[inside]) < 0.3 * scenes.scaled_error(flat[inside], second[inside])
     assert abs(scenes.share(found[inside] / second[inside], old[inside])) < 0.03
     assert (found[region == 0] == result.image[region == 0]).all()
 

@@ -28,7 +28,7 @@ def illuminate(canvas: Canvas, surface: Surface, studio: bool, shadowed: float =
 
     `shadowed` is the chance that something out of view casts a shadow.
     """
-    ambient = canvas.scale(0.004, 0.08) if studio else canvas.scale(0.03, 1.2)
+    ambient = canvas.scale(0.004, 0.08) if studio else canvas.scale(0.02, 1.2)
     sky = 0 if canvas.chance(0.35) else canvas.uniform(-0.15, 0.4) if studio else canvas.uniform(-0.45, 0.3)
     direct = _lamp(canvas, surface, not studio and canvas.chance(shadowed), not studio and canvas.chance(0.25))[None]
     direct = direct * np.exp(WARM * -sky * 0.3)
@@ -58,7 +58,7 @@ def _lamp(canvas: Canvas, surface: Surface, shadowed: bool, glossy: bool) -> Arr
     direction = np.array(
         [np.sin(bearing) * np.cos(elevation), np.cos(bearing) * np.cos(elevation), np.sin(elevation)], np.float32
     )
-    size = canvas.scale(0.03, 0.8)  # the lamp's angular size
+    size = canvas.scale(0.02, 0.8)  # the lamp's angular size
     cosine = np.einsum("c,cyx->yx", direction, surface.normals)
     light = (cosine + np.sqrt(cosine * cosine + (0.3 * size) ** 2)) / 2
     if glossy:

@@ -12,7 +12,7 @@ from fastintrinsic.training.scenes.lighting import Surface, faint_light, illumin
 from fastintrinsic.training.scenes.materials import inked, material
 from fastintrinsic.training.scenes.shapes import backdrop, relief, solid
 
-KINDS = {"object": 3.5, "still_life": 3.5, "surface": 2.5, "plaster": 1.2, "page": 0.9, "flat": 0.5}
+KINDS = {"object": 3.5, "still_life": 4.3, "surface": 2.5, "plaster": 1.4, "page": 0.9, "flat": 0.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +98,13 @@ def _still_life(canvas: Canvas, muted: bool) -> Surface:
     ground = backdrop(canvas)
     painted, textured, rough = canvas.uniform(0, 0.6), canvas.uniform(0, 0.8), canvas.uniform(0, 0.8)
     height, normals, albedo = _dress(canvas, ground, muted, rough, painted, textured)
-    paint = albedo
+    paint, variety = albedo, canvas.uniform(0.1, 0.7)
     largest = canvas.size * canvas.scale(0.18, 0.55)
     for _ in range(int(canvas.scale(3, 16))):
         y, x = canvas.uniform(0, canvas.size - 1), canvas.uniform(0, canvas.size - 1)
         shape, inside = solid(canvas, (y, x), largest * canvas.scale(0.3, 1))
         shape = shape + float(ground[int(y), int(x)]) + canvas.uniform(0, largest / 4)
-        if canvas.chance(0.5):
+        if canvas.chance(variety):
             shape, facing, paint = _dress(canvas, shape, muted, rough, painted, textured)
         else:  # more of the same stuff
             facing = normals_of(shape)

@@ -1,0 +1,98 @@
+"""What a video remembers of the frames since the last cut, so that its layers hold still."""
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.layers import shift_noise
+from fastintrinsic.kernels.motion import flow, warp
+from fastintrinsic.kernels.pyramid import blur, double, fill_outside, halve, weighted
+from fastintrinsic.methods.base import Picture
+from fastintrinsic.pipeline.frame import Frame, percentile
+
+MEMORY = 0.9  # the share of the past in each frame, once a shot has run for a while
+FLOOR = 0.01
+SAME = 0.06  # a change of log brightness beyond the noise that still counts as none
+SURPRISE = 0.2  # a larger local change of log shading means that the match was false
+CUT = 0.4  # a frame of which less than this matches the last one starts a new shot
+
+
+class Shot:
+    def __init__(self, frame: Frame, picture: Picture, log_shading: Array) -> None:
+        self.scale = 0.0
+        self.log_shading = log_shading
+        self._layout = frame.pixels.shape
+        self._light = _light(picture)
+        self._peak = self._exposure = frame.peak
+        self._keep = 0.0
+        self._frames = np.full(self._light.shape, 2, np.float32)  # for how long each place has been followed
+        self._still: Array = np.zeros(self._light.shape, bool)
+        self._average = np.zeros(frame.shape, np.float32)
+
+    def follow(self, frame: Frame, picture: Picture, log_shading: Array, threads: int) -> bool:
+        """Take in the next frame's own estimate, unless it belongs to another shot."""
+        if frame.pixels.shape != self._layout:
+            return False
+        light = _light(picture)
+        remembered = np.stack([self._light, self._frames, *self.log_shading])
+        before = warp(remembered, flow(light, self._light, threads), threads)
+        sample = np.s_[::3, ::3]
+        seen = picture.inside[sample] & (light[sample] > np.log(1.5 * FLOOR))
+        if not seen.any():
+            return False
+        # The paint stays the same, so a change of exposure belongs to the shading.
+        now, then = (np.maximum(np.exp(tones[sample][seen]) - FLOOR, FLOOR / 4) for tones in (light, before[0]))
+        drift = percentile(now / then, 50)
+        expected = np.log(picture.brightness * np.float32(1 / drift) + np.float32(FLOOR))
+        if_moved, if_still = blur(np.abs(np.stack([expected - before[0], expected - self._light])), 1.5, threads)
+        noise = min(percentile(if_moved[sample][seen], 25), SAME)
+        still = if_still < np.minimum(1.2 * if_moved + 0.002, 0.01 + 3 * noise)
+        matched = (still | (if_moved < SAME + 2 * noise)) & picture.inside
+        if matched[sample][seen].mean() < CUT:
+            return False
+
+        gain = drift * frame.peak / self._peak
+        self._blend(log_shading, np.where(still, remembered[1:], before[1:]), gain, matched, still)
+        self._still = still
+        self._light, self._peak, self._exposure = light, frame.peak, self._exposure * gain
+        return True
+
+    def _blend(self, log_shading: Array, past: Array, gain: float, matched: Array, still: Array) -> None:
+        """Move a frame's own estimate towards the `past`: each place's count of frames, then its log shading."""
+        gap = past[1:] - log_shading
+        level = gap[:, ::3, ::3][:, matched[::3, ::3]].mean()
+        gap -= level
+        # Broad differences are smoothed everywhere, so that what matches nothing is shifted like its surroundings.
+        sums = halve(weighted(gap, matched))
+        broad = _broadly(sums, 3)
+        near = blur(sums, 1.0)
+        near = double((near[:-1] - broad * near[-1]) / (near[-1] + 0.05), matched.shape)
+        broad = double(broad, matched.shape)
+        # Motion is never exact, so only what is still keeps its finest detail.
+        detail = np.where(still, gap - broad, near)
+        trusted = matched & (np.abs(gap[0] - broad[0]) < SURPRISE)
+        self._frames = past[0] * (blur(trusted[None].astype(np.float32), 2.0)[0] > 0.95) + 1
+        self._keep = min(MEMORY, 1 / (2 - self._keep))  # a plain mean, until that would be too long
+        # An uncovered place's first estimate is dropped: it lay beside what had hidden it.
+        own = np.minimum(1 - 1 / np.maximum(self._frames - 1, 1), MEMORY)
+        self.log_shading = log_shading + np.float32(level + np.log(gain)) + self._keep * broad + own * detail
+
+    def calm(self, frame: Frame, log_shading: Array, threads: int) -> None:
+        """Add the frame's brightness noise, where it is still, to full-size `log_shading`."""
+        rows, columns = (np.arange(n) * m // n for n, m in zip(frame.shape, self._still.shape, strict=True))
+        still = self._still.take(columns, axis=1).take(rows, axis=0)
+        scale = 1 / (3 * self._exposure)
+        known = still.ravel()[frame.samples]
+        tones = np.sqrt(frame.sampled[known].mean(axis=1) * (3 * scale))
+        limit = 6 * percentile(np.abs(tones - self._average.ravel()[frame.samples[known]]), 50) if known.any() else 0.0
+        shift_noise(frame.pixels, scale, still, self._keep, limit, self._average, log_shading, threads)
+
+
+def _broadly(sums: Array, halvings: int) -> Array:
+    """The means behind weighted sums, over a wide area, so that a moving object casts no halo."""
+    if halvings == 0:
+        return fill_outside(blur(sums, 1.5))
+    return double(_broadly(halve(sums), halvings - 1), sums.shape[1:])
+
+
+def _light(picture: Picture) -> Array:
+    return np.log(picture.brightness + np.float32(FLOOR))
