@@ -42,7 +42,7 @@ def save(figure, name):
 def speed():
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder, "results.json")
-        subprocess.run(
+        finished = subprocess.run(
             [
                 sys.executable,
                 "-m",
@@ -50,13 +50,13 @@ def speed():
                 "bench",
                 "-q",
                 "-Wdefault",
+                "--durations=8",
                 "--benchmark-quiet",
                 f"--benchmark-json={results}",
             ],
             cwd=ROOT,
-            check=True,
         )
-        runs = json.loads(results.read_text())["benchmarks"]
+        runs = [run for run in json.loads(results.read_text())["benchmarks"] if run["extra_info"]]
     groups, leads = {}, {}
     for run in runs:
         info, seconds = run["extra_info"], run["stats"]["min"]
@@ -114,6 +114,7 @@ def speed():
     axes.set(xlabel="the peer's time over ours (the line marks 2)", ymargin=0.01)
     axes.tick_params(axis="y", labelsize=8)
     save(figure, "speed.png")
+    finished.check_returncode()
 
 
 def errors():

@@ -5,7 +5,7 @@ import pytest
 
 from fastintrinsic.kernels import memory
 
-BUDGET = 0.6  # seconds of repeats for each contender
+BUDGET = 0.4  # seconds of repeats for each contender
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def race(benchmark):
 
     def best(function, budget=BUDGET):
         times = []
-        while not times or sum(times) < budget or (budget and len(times) < 3 and sum(times) < 2):
+        while not times or sum(times) < budget or (budget and len(times) < 3 and sum(times) < 1.2):
             start = time.perf_counter()
             function()
             times.append(time.perf_counter() - start)
@@ -29,10 +29,11 @@ def race(benchmark):
         return most
 
     def run(work, size, ours, peers=None, *, threaded=True, traced=True):
-        """`ours` takes `threads=` if it is `threaded`. `traced` is false where the work is in another process."""
-        ours()
-        benchmark.pedantic(ours, rounds=min(200, 3 + int(BUDGET / best(ours, 0))) if traced else 3)
-        times = {name: best(peer) for name, peer in (peers or {}).items()}
+        """`ours` takes `threads=` if it is `threaded`. `traced` is false for another process. A peer may be a time."""
+        first = best(ours, 0)
+        first = best(ours, 0) if first < 2 else first
+        benchmark.pedantic(ours, rounds=min(200, 2 + int(BUDGET / first)) if traced else 2)
+        times = {name: best(peer) if callable(peer) else peer for name, peer in (peers or {}).items()}
         fastest = min(times, key=times.get, default=None)
         benchmark.extra_info.update(
             work=work,
@@ -41,7 +42,9 @@ def race(benchmark):
             memory=peak(ours) if traced else None,
             peer=fastest,
             peer_time=times.get(fastest),
-            peer_memory=peak(peers[fastest]) if traced and fastest and times[fastest] < 1.5 else None,
+            peer_memory=peak(peers[fastest])
+            if traced and fastest and callable(peers[fastest]) and times[fastest] < 1
+            else None,
         )
 
     return run

@@ -1,5 +1,7 @@
 """What a competent user would write with other libraries."""
 
+import time
+
 import cv2
 import numpy as np
 import pyamg
@@ -46,16 +48,37 @@ def shared_fft(image, size, filters):
     return out
 
 
-def amg(dy, dx, mask=None, weights=None, tolerance=1e-5, start=None, residuals=None, iterations=500):
+def amg(dy, dx, mask=None, weights=None, tolerance=1e-5, start=None, callback=None):
     """Classical algebraic multigrid with conjugate gradients, assembly included. One pixel is pinned."""
     matrix, targets, weight, mask = poisson.equations(dy, dx, mask, weights)
     laplacian, source = poisson.normal_equations(matrix, targets, weight)
     laplacian[0, 0] += 1
     guess = None if start is None else start[mask]
-    x = pyamg.ruge_stuben_solver(laplacian).solve(source, guess, tolerance, iterations, accel="cg", residuals=residuals)
+    x = pyamg.ruge_stuben_solver(laplacian).solve(
+        source, guess, tolerance, 1000 if callback else 100, accel="cg", callback=callback
+    )
     out = np.zeros(mask.shape)
     out[mask] = x - x.mean()
     return out
+
+
+def amg_seconds(exact, dy, dx, mask=None, weights=None):
+    """How long `amg` takes to come within 1e-3 of `exact`, less the time spent finding that out."""
+    wanted = exact.ravel() if mask is None else exact[mask]
+    start, checking = time.perf_counter(), 0.0
+
+    def check(x):
+        nonlocal checking
+        now = time.perf_counter()
+        if (x - wanted).std() < 1e-3 * exact.std():
+            raise StopIteration(now - start - checking)
+        checking += time.perf_counter() - now
+
+    try:
+        amg(dy, dx, mask, weights, 1e-14, callback=check)
+    except StopIteration as reached:
+        return reached.value
+    raise RuntimeError("PyAMG did not get there")
 
 
 def color_retinex(image, mask=None, reweightings=0):

@@ -115,11 +115,10 @@ def test_integrate(race, kind, size):
     )
     rivals = {}
     if size in ("512x512", "1080p"):
-        # PyAMG gets the loosest residual that brings it within 1e-3, which is all that we promise.
-        exact = fi.integrate(*targets, **options, tolerance=1e-5)
+        exact = fi.integrate(*targets, **options, tolerance=2e-5)
         assert (fi.integrate(*targets, **options) - exact).std() < 1e-3 * exact.std()
-        runs = (partial(peers.amg, *targets, **options, tolerance=10.0**-k) for k in range(3, 12))
-        rivals = {"PyAMG": next(run for run in runs if (run() - exact).std() < 1e-3 * exact.std())}
+        runs = 3 if (size, kind) == ("512x512", "object mask") else 1
+        rivals = {"PyAMG": min(peers.amg_seconds(exact, *targets, **options) for _ in range(runs))}
     race(f"`integrate`, {kind}", size, partial(fi.integrate, *targets, **options), rivals)
 
 

@@ -99,10 +99,8 @@ def delight_files(
     threads: int | None = None,
 ) -> list[Outcome]:
     """Like `decompose_files`, writing `delight`'s result as STEM_delit."""
-    options, extra = (
-        Options.of(method or texture_method(), shading, tileable, hints),
-        {"strength": number("strength", strength, 0, 1)},
-    )
+    options = Options.of(method or texture_method(), shading, tileable, hints)
+    extra = {"strength": number("strength", strength, 0, 1)}
     return _run(paths, directory, executor, options, extra, mask, linear, format, overwrite, progress, threads)
 
 

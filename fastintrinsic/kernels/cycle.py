@@ -4,18 +4,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.jit import helper, kernel
-from fastintrinsic.kernels.simd import (
-    LANES,
-    Vector,
-    cast,
-    load,
-    load_some,
-    load_woven,
-    store,
-    store_some,
-    total,
-    zeros,
-)
+from fastintrinsic.kernels.simd import LANES, Vector, cast, load, load_some, load_woven, store, store_some, total, zeros
 from fastintrinsic.kernels.stencil import (
     EAST,
     HAS_PULL,

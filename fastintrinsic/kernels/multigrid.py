@@ -28,10 +28,7 @@ from fastintrinsic.kernels.cycle import (
     run_steps,
 )
 from fastintrinsic.kernels.memory import empty
-from fastintrinsic.kernels.simd import (
-    LANES,
-    whole_vectors,
-)
+from fastintrinsic.kernels.simd import LANES, whole_vectors
 from fastintrinsic.kernels.stencil import (
     EAST,
     HAS_DIAGONALS,

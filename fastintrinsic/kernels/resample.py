@@ -7,13 +7,7 @@ from fastintrinsic.kernels.elementary import log
 from fastintrinsic.kernels.jit import helper, kernel
 from fastintrinsic.kernels.layers import load_mask, load_pixels, mask_bytes
 from fastintrinsic.kernels.memory import empty
-from fastintrinsic.kernels.simd import (
-    LANES,
-    Vector,
-    load,
-    store,
-    store_some,
-)
+from fastintrinsic.kernels.simd import LANES, Vector, load, store, store_some
 from fastintrinsic.kernels.threads import run_bands
 
 BRIGHTEST = 1e6  # times the peak, so that squares of planes stay finite

@@ -37,10 +37,7 @@ def judge_derivatives(
 ) -> tuple[Array, Array]:
     """For the vertical and the horizontal derivatives: planes of targets, weights and, to `explain`, shares."""
     height, width = inside.shape
-    outs = (
-        empty((2 + explain, height - 1, width), np.float32),
-        empty((2 + explain, height, width - 1), np.float32),
-    )
+    outs = (empty((2 + explain, height - 1, width), np.float32), empty((2 + explain, height, width - 1), np.float32))
     _run(context, inside, stage, outs, np.zeros(0, np.int64), threads)
     return outs
 

@@ -72,10 +72,8 @@ def integrate_evidence(evidence: Evidence, threads: int) -> Array:
 
 def coarse_view(picture: Picture, log_shading: Array, most_pixels: int) -> tuple[Array, Array, Array]:
     """The picture's planes, its log shading and its mask, halved until they have at most `most_pixels`."""
-    planes, sums = (
-        picture.planes,
-        log_shading[None] if picture.mask is None else weighted(log_shading[None], picture.mask),
-    )
+    planes = picture.planes
+    sums = log_shading[None] if picture.mask is None else weighted(log_shading[None], picture.mask)
     while planes[0].size > most_pixels:
         planes, sums = halve(planes), halve(sums)
     if picture.mask is None:
