@@ -9,6 +9,8 @@ import scipy.fft
 
 from tests.reference import planes, poisson
 
+PATIENCE = 40  # seconds
+
 
 def filter2d(image, filters):
     out = np.empty((len(filters), *image.shape), np.float32)
@@ -63,14 +65,14 @@ def amg(dy, dx, mask=None, weights=None, tolerance=1e-5, start=None, callback=No
 
 
 def amg_seconds(exact, dy, dx, mask=None, weights=None):
-    """How long `amg` takes to come within 1e-3 of `exact`, less the time spent finding that out."""
+    """How long `amg` takes to come within 1e-3 of `exact`, checks aside, or PATIENCE if it takes longer."""
     wanted = exact.ravel() if mask is None else exact[mask]
     start, checking = time.perf_counter(), 0.0
 
     def check(x):
         nonlocal checking
         now = time.perf_counter()
-        if (x - wanted).std() < 1e-3 * exact.std():
+        if (x - wanted).std() < 1e-3 * exact.std() or now - start - checking > PATIENCE:
             raise StopIteration(now - start - checking)
         checking += time.perf_counter() - now
 

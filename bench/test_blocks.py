@@ -118,7 +118,8 @@ def test_integrate(race, kind, size):
         exact = fi.integrate(*targets, **options, tolerance=2e-5)
         assert (fi.integrate(*targets, **options) - exact).std() < 1e-3 * exact.std()
         runs = 3 if (size, kind) == ("512x512", "object mask") else 1
-        rivals = {"PyAMG": min(peers.amg_seconds(exact, *targets, **options) for _ in range(runs))}
+        seconds = min(peers.amg_seconds(exact, *targets, **options) for _ in range(runs))
+        rivals = {"PyAMG" if seconds < peers.PATIENCE else "PyAMG, stopped before it got there": seconds}
     race(f"`integrate`, {kind}", size, partial(fi.integrate, *targets, **options), rivals)
 
 

@@ -97,7 +97,10 @@ def _write_png(path: Path, codes: Array, description: str) -> None:
 
     # Run lengths after one fixed filter: several times faster than zlib's defaults, at about the same size.
     options = imagecodecs.PNG
-    data = memoryview(imagecodecs.png_encode(codes, level=1, strategy=options.STRATEGY.RLE, filter=options.FILTER.SUB))
+    room = np.empty(codes.nbytes * 9 // 8 + 2 * len(codes) + 4096, np.uint8)  # its own would be copied at the end
+    data = memoryview(
+        imagecodecs.png_encode(codes, level=1, strategy=options.STRATEGY.RLE, filter=options.FILTER.SUB, out=room)
+    )
     with path.open("wb") as file:
         file.write(data[:_PNG_HEADER])
         putchunk(file, b"sRGB", b"\0")

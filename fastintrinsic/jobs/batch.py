@@ -23,7 +23,7 @@ from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.methods.base import Method
 from fastintrinsic.pipeline.decompose import Options, decompose
 from fastintrinsic.pipeline.hints import Hints
-from fastintrinsic.pipeline.result import layer_paths, save_layers
+from fastintrinsic.pipeline.result import layer_images, layer_paths, save_layers
 from fastintrinsic.progress import progress_bar
 
 PENDING = 512  # tasks handed to an executor at once
@@ -203,9 +203,10 @@ def _process(item: Item, job: _Job) -> None:
         image = delight(item.source, **job.options, threads=job.threads)
         write_recorded(paths[0], image, record, 1, job.overwrite, job.threads)
     else:
-        result = decompose(item.source, **job.options, threads=job.threads)
+        # Only the layers are kept, so that the image's memory is free for encoding them.
+        layers = layer_images(decompose(item.source, **job.options, threads=job.threads))
         save_layers(
-            result, tuple(path if path in missing else None for path in paths), record, job.overwrite, job.threads
+            layers, tuple(path if path in missing else None for path in paths), record, job.overwrite, job.threads
         )
 
 

@@ -9,7 +9,7 @@ from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.write import read_record, write_picture, write_recorded
 from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.pipeline.decompose import decompose
-from fastintrinsic.pipeline.result import layer_paths, save_layers
+from fastintrinsic.pipeline.result import layer_images, layer_paths, save_layers
 from fastintrinsic.training.scenes.showcase import showcase
 
 RECORD = {"input": "demo"}
@@ -26,6 +26,6 @@ def run_demo(directory: Path, overwrite: bool, threads: int | None) -> list[Path
     image = Image(np.minimum(showcase().image, 1))
     result = decompose(image, threads=threads)
     write_recorded(paths[0], image, RECORD, 1, True, threads)
-    save_layers(result, paths[1:3], RECORD, True, threads)
+    save_layers(layer_images(result), paths[1:3], RECORD, True, threads)
     write_picture(paths[3], result.preview(), True, RECORD)
     return paths

@@ -19,7 +19,7 @@ from fastintrinsic.jobs.video import decompose_video
 from fastintrinsic.kernels.threads import thread_count
 from fastintrinsic.kernels.tones import encode_srgb
 from fastintrinsic.pipeline.frame import largest_channel
-from fastintrinsic.pipeline.result import LAYERS, Decomposition, Saved, save_layers
+from fastintrinsic.pipeline.result import LAYERS, Decomposition, Saved, layer_images, save_layers
 from fastintrinsic.progress import progress_bar
 
 HEADROOM = 1.25  # over the first frame's brightest shading
@@ -71,7 +71,7 @@ def decompose_video_file(
                 append(_rgb(encode_srgb(layer, scale, np.uint8, threads)))
             if not movie:
                 save_layers(
-                    result,
+                    layer_images(result),
                     [target / f"{index:06d}.{file_format(format)}" for target in targets],
                     {},
                     overwrite,

@@ -100,7 +100,7 @@ class Decomposition:
         paths = layer_paths(directory, stem, format)
         for path in paths:
             refuse_existing(path, overwrite)
-        return Saved(paths, save_layers(self, paths, {}, overwrite, thread_count(threads)))
+        return Saved(paths, save_layers(layer_images(self), paths, {}, overwrite, thread_count(threads)))
 
     def recolor(
         self, region: ArrayLike, color: str | ImageLike, *, linear: bool | None = None, threads: int | None = None
@@ -114,8 +114,12 @@ class Decomposition:
         return Image(pixels, self.alpha)
 
 
+def layer_images(result: Decomposition) -> tuple[Image, Image]:
+    return Image(result.reflectance, result.alpha), Image(result.shading, result.alpha)
+
+
 def save_layers(
-    result: Decomposition,
+    layers: Sequence[Image],
     paths: Sequence[Path | None],
     record: dict[str, Any],
     overwrite: bool,
@@ -126,14 +130,15 @@ def save_layers(
     wanted = {k: path for k, path in enumerate(paths) if path}
     if gain is None:
         gain = (
-            max(1.0, float(result.shading.max())) if file_format(wanted[min(wanted)].suffix) in INTEGER_FORMATS else 1.0
+            max(1.0, float(layers[1].pixels.max()))
+            if file_format(wanted[min(wanted)].suffix) in INTEGER_FORMATS
+            else 1.0
         )
 
     def write(k: int) -> None:
-        layer = Image(getattr(result, LAYERS[k]), result.alpha)
         write_recorded(
             wanted[k],
-            layer,
+            layers[k],
             {**record, "layer": LAYERS[k], "gain": gain},
             gain if k else 1,
             overwrite,
