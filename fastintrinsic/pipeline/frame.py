@@ -76,7 +76,7 @@ def percentile(values: Array, rank: float) -> float:
 
 @functools.lru_cache(maxsize=4)
 def _spread(count: int) -> Array:
-    """Up to SAMPLES of `count` indices, one from each equal stretch, at offsets that follow no pattern of rows."""
+    """All of `count` indices if they are few, else one from each of SAMPLES stretches, in no pattern of rows."""
     if count <= 2 * SAMPLES:
         return np.arange(count)
     steps = np.arange(SAMPLES)

@@ -74,13 +74,8 @@ def _without_ghosts(image: Array, shading: Array, inside: Array, threads: int) -
     lit, bright, painted, shared = blur(sums, WINDOW, threads)
     # The multiple of the paint's edges that the shading holds, where those edges are mostly paint.
     ghost = np.clip(shared / (bright + 1e-4), -1, 1) * np.clip(4 * painted / (painted + lit + 1e-5) - 1.5, 0, 1)
-    targets = [-change * ghost[cut] for change, cut in zip(derivatives(paint), (np.s_[1:], np.s_[:, 1:]), strict=True)]
-    weights = [
-        edges / (1 + 100 * change**2) for edges, change in zip(edges_inside(inside), derivatives(paint), strict=True)
-    ]
+    dy, dx = derivatives(paint)
+    wy, wx = (edges / (1 + 100 * change**2) for edges, change in zip(edges_inside(inside), (dy, dx), strict=True))
     pull = np.full(inside.shape, PULL, np.float32)
-    return np.exp(
-        solve_roughly(
-            System(targets[0], targets[1], weights[0], weights[1], pull=pull, anchor=0 * pull), threads, ITERATIONS
-        )
-    )
+    system = System(-dy * ghost[1:], -dx * ghost[:, 1:], wy, wx, pull=pull, anchor=0 * pull)
+    return np.exp(solve_roughly(system, threads, ITERATIONS))
