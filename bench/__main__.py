@@ -13,7 +13,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from bench import accuracy, limits
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("FASTINTRINSIC_DATA", ROOT.parent / "shared" / "data"))

@@ -3,7 +3,7 @@ import tracemalloc
 
 import pytest
 
-from fastintrinsic.kernels import memory
+from fastintrinsic.kernels.runtime import memory
 
 BUDGET = 0.4  # seconds of repeats for each contender
 

@@ -7,11 +7,13 @@ import numpy as np
 
 import fastintrinsic as fi
 from bench.photos import photo
-from fastintrinsic.kernels import context, filters, layers, pyramid, shares, tones
-from fastintrinsic.kernels.growth import TreeGrower
-from fastintrinsic.kernels.multigrid import Multigrid
-from fastintrinsic.kernels.simd import load, store
-from fastintrinsic.kernels.system import System
+from fastintrinsic.kernels.imaging import layers, pyramid, tones
+from fastintrinsic.kernels.paper import filters
+from fastintrinsic.kernels.runtime.simd import load, store
+from fastintrinsic.kernels.solver.multigrid import Multigrid
+from fastintrinsic.kernels.solver.system import System
+from fastintrinsic.kernels.trees import context, shares
+from fastintrinsic.kernels.trees.growth import TreeGrower
 
 ROUNDS = 2_000_000
 

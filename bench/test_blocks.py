@@ -10,10 +10,10 @@ from sklearn.ensemble import AdaBoostClassifier
 import fastintrinsic as fi
 from bench import peers
 from bench.photos import STANDARD, object_mask, photo
-from fastintrinsic.kernels.filters import separate, stump_votes
-from fastintrinsic.kernels.growth import TreeGrower
-from fastintrinsic.kernels.poisson import derivatives
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.paper.filters import separate, stump_votes
+from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.kernels.solver.grid import derivatives
+from fastintrinsic.kernels.trees.growth import TreeGrower
 from fastintrinsic.training.paper import draw_samples
 from tests import scenes
 from tests.reference import gbp, planes, poisson, tappen

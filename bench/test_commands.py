@@ -12,7 +12,7 @@ from PIL import Image
 
 import fastintrinsic as fi
 from bench.photos import STANDARD, photo
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
 
 IMPORTS = {
     "importing Numba and SciPy": partial(subprocess.run, [sys.executable, "-c", "import numba, scipy.fft"], check=True)

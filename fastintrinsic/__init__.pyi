@@ -9,11 +9,11 @@ from .jobs.batch import delight_files as delight_files
 from .jobs.delight import delight as delight
 from .jobs.evaluate import evaluate as evaluate
 from .jobs.video import decompose_video as decompose_video
-from .kernels.filters import filter_responses as filter_responses
-from .kernels.gbp import propagate as propagate
-from .kernels.poisson import integrate as integrate
-from .kernels.stumps import train_adaboost as train_adaboost
-from .kernels.system import ConvergenceError as ConvergenceError
+from .kernels.paper.filters import filter_responses as filter_responses
+from .kernels.paper.gbp import propagate as propagate
+from .kernels.paper.stumps import train_adaboost as train_adaboost
+from .kernels.solver.poisson import integrate as integrate
+from .kernels.solver.system import ConvergenceError as ConvergenceError
 from .methods.boosted import Boosted as Boosted
 from .methods.retinex import Retinex as Retinex
 from .methods.tappen import Tappen as Tappen

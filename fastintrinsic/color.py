@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import READY, Array, real_array
-from fastintrinsic.kernels.threads import thread_count
-from fastintrinsic.kernels.tones import encode_srgb
+from fastintrinsic.kernels.imaging.tones import encode_srgb
+from fastintrinsic.kernels.runtime.threads import thread_count
 
 MAX_PIXELS = 450_000_000
 

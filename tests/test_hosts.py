@@ -17,9 +17,11 @@ import fastintrinsic as fi
 from tests import scenes
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals or CPU affinity")
-BLUR = (
-    "import numpy as np; from fastintrinsic.kernels.pyramid import halve; print(halve(np.ones((1, 4, 4), 'f')).sum())"
-)
+BLUR = """
+import numpy as np
+from fastintrinsic.kernels.imaging.pyramid import halve
+print(halve(np.ones((1, 4, 4), "f")).sum())
+"""
 
 
 def python(script, folder=None, **environment):
@@ -85,14 +87,14 @@ def test_first_runs_together_then_a_cached_run_then_an_upgrade(install):
     assert [run.stdout for run in first] == ["4.0\n"] * 3
     assert any("compiling" in run.stderr for run in first)
     assert python(BLUR, install).stderr == ""
-    helpers = install / "fastintrinsic/kernels/vector.py"
+    helpers = install / "fastintrinsic/kernels/runtime/vector.py"
     helpers.write_text(helpers.read_text().replace('"add": ("fadd"', '"add": ("fsub"'))
     assert python(BLUR, install).stdout == "0.0\n"
 
 
 def test_with_nowhere_to_keep_a_cache(install):
     # A file in the folder's place stops even the superuser.
-    blocked = install / "fastintrinsic/kernels/__pycache__"
+    blocked = install / "fastintrinsic/kernels/imaging/__pycache__"
     blocked.touch()
     assert python(BLUR, install, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)).stdout == "4.0\n"
 
@@ -100,7 +102,7 @@ def test_with_nowhere_to_keep_a_cache(install):
 def test_an_interrupted_caller_does_not_leave_its_helpers_waiting():
     script = """
 import threading, numpy as np, fastintrinsic as fi
-from fastintrinsic.kernels import multigrid
+from fastintrinsic.kernels.solver import multigrid
 iterate = multigrid.run_steps
 def interrupted(seat, *rest):
     if seat[1]:

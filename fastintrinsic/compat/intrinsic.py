@@ -13,8 +13,8 @@ from fastintrinsic import metrics
 from fastintrinsic.checks import Array, PathLike, boolean_mask, real_array
 from fastintrinsic.compat.poisson import fit
 from fastintrinsic.io.read import read_codes
-from fastintrinsic.kernels.retinex import log_planes, threshold_derivatives
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.imaging.retinex import log_planes, threshold_derivatives
+from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.weiss import median_derivatives
 
 Layers = tuple[Array, Array]

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, boolean_mask, real_array
-from fastintrinsic.kernels.poisson import integrate
+from fastintrinsic.kernels.solver.poisson import integrate
 
 
 def get_gradients(I: ArrayLike) -> tuple[Array, Array]:  # noqa: E741

@@ -8,7 +8,7 @@ import numpy as np
 from fastintrinsic.checks import READY, Array
 from fastintrinsic.color import from_srgb
 from fastintrinsic.io.decode import Stored
-from fastintrinsic.kernels.tones import apply_matrix, apply_table
+from fastintrinsic.kernels.imaging.tones import apply_matrix, apply_table
 
 _D65 = (0.3127, 0.3290)
 _SRGB = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, *_D65)

@@ -15,7 +15,7 @@ from fastintrinsic.color import Image, check_size
 from fastintrinsic.io.decode import Stored, decode, from_pillow
 from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.profiles import linear_light, unit_range
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
 
 ImageLike = Any  # a path, an Image, a Pillow image or an array
 ENCODED_OVERSHOOT = 2  # resampling takes encoded floats a little past 1; 0..255 goes far past it

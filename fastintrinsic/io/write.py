@@ -12,8 +12,8 @@ from fastintrinsic.color import Image
 from fastintrinsic.io.atomic import refuse_existing, replacing
 from fastintrinsic.io.decode import open_header, unicode_name
 from fastintrinsic.io.profiles import linear_profile
-from fastintrinsic.kernels.threads import thread_count
-from fastintrinsic.kernels.tones import encode_srgb
+from fastintrinsic.kernels.imaging.tones import encode_srgb
+from fastintrinsic.kernels.runtime.threads import thread_count
 
 FORMATS = {"png": "png", "tif": "tif", "tiff": "tif", "exr": "exr", "jpg": "jpg", "jpeg": "jpg"}
 INTEGER_FORMATS = ("png", "jpg")

@@ -19,7 +19,7 @@ from fastintrinsic.io.painted import read_mask
 from fastintrinsic.io.write import file_format, read_record, write_recorded
 from fastintrinsic.jobs.delight import delight, texture_method
 from fastintrinsic.jobs.naming import Item, plan
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.base import Method
 from fastintrinsic.pipeline.decompose import Options, decompose
 from fastintrinsic.pipeline.hints import Hints

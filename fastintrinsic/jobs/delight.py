@@ -6,11 +6,11 @@ from numpy.typing import ArrayLike
 from fastintrinsic.checks import Array, number
 from fastintrinsic.color import Image
 from fastintrinsic.io.read import ImageLike
-from fastintrinsic.kernels.layers import divide_out
-from fastintrinsic.kernels.parts import label_parts
-from fastintrinsic.kernels.poisson import edges_inside
-from fastintrinsic.kernels.threads import thread_count
-from fastintrinsic.kernels.tones import LARGEST
+from fastintrinsic.kernels.imaging.divide import divide_out
+from fastintrinsic.kernels.imaging.tones import LARGEST
+from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.kernels.solver.grid import edges_inside
+from fastintrinsic.kernels.solver.parts import label_parts
 from fastintrinsic.methods.base import Method, Picture
 from fastintrinsic.methods.boosted import Boosted
 from fastintrinsic.models.load import shipped_model

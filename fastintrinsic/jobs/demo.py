@@ -7,7 +7,7 @@ import numpy as np
 from fastintrinsic.color import Image
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.write import read_record, write_picture, write_recorded
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.pipeline.decompose import decompose
 from fastintrinsic.pipeline.result import layer_images, layer_paths, save_layers
 from fastintrinsic.training.scenes.showcase import showcase

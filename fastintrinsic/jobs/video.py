@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fastintrinsic.checks import PathLike, whole_number
 from fastintrinsic.io.movies import read_movie
 from fastintrinsic.io.read import ImageLike, as_frames
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.base import Method
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, layers, white_scale
 from fastintrinsic.pipeline.frame import Frame

@@ -16,8 +16,8 @@ from fastintrinsic.io.movies import CONTAINERS, movie_writer, read_movie
 from fastintrinsic.io.painted import read_mask
 from fastintrinsic.io.write import INTEGER_FORMATS, file_format
 from fastintrinsic.jobs.video import decompose_video
-from fastintrinsic.kernels.threads import thread_count
-from fastintrinsic.kernels.tones import encode_srgb
+from fastintrinsic.kernels.imaging.tones import encode_srgb
+from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.pipeline.frame import largest_channel
 from fastintrinsic.pipeline.result import LAYERS, Decomposition, Saved, layer_images, save_layers
 from fastintrinsic.progress import progress_bar

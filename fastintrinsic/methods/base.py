@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.system import System
+from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.models.fields import Model
 from fastintrinsic.models.load import load_model
 

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastintrinsic.checks import Array, whole_number
-from fastintrinsic.kernels.context import FLOOR, Context, describe
-from fastintrinsic.kernels.pyramid import blur, double, halve
-from fastintrinsic.kernels.shares import Stage, judge_derivatives
-from fastintrinsic.kernels.solver import solve_roughly
-from fastintrinsic.kernels.system import System
+from fastintrinsic.kernels.imaging.pyramid import blur, double, halve
+from fastintrinsic.kernels.solver.solve import solve_roughly
+from fastintrinsic.kernels.solver.system import System
+from fastintrinsic.kernels.trees.context import FLOOR, Context, describe
+from fastintrinsic.kernels.trees.shares import Stage, judge_derivatives
 from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import shipped_model

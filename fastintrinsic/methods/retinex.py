@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastintrinsic.checks import Array, number
-from fastintrinsic.kernels.retinex import log_planes, threshold_derivatives
-from fastintrinsic.kernels.system import System
+from fastintrinsic.kernels.imaging.retinex import log_planes, threshold_derivatives
+from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.methods.base import Evidence, Method, Picture
 
 BLACK = 3 / 255  # of white; darker values are raised to it

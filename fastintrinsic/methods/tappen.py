@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from fastintrinsic.checks import Array, number, whole_number
-from fastintrinsic.kernels.cues import color_changes, compatibilities
-from fastintrinsic.kernels.gbp import DEFAULT_TOLERANCE, propagate
-from fastintrinsic.kernels.poisson import derivatives, edges_inside
-from fastintrinsic.kernels.pyramid import blur
-from fastintrinsic.kernels.system import System
-from fastintrinsic.kernels.threads import map_threads
-from fastintrinsic.kernels.tones import encode_srgb
+from fastintrinsic.kernels.imaging.pyramid import blur
+from fastintrinsic.kernels.imaging.tones import encode_srgb
+from fastintrinsic.kernels.paper.cues import color_changes, compatibilities
+from fastintrinsic.kernels.paper.gbp import DEFAULT_TOLERANCE, propagate
+from fastintrinsic.kernels.runtime.threads import map_threads
+from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
+from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
 from fastintrinsic.models.gray import LIGHT_ANGLES, LogisticRetinex, TappenModel, nearest_angle
 from fastintrinsic.models.load import shipped_model

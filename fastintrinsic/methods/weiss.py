@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.threads import bands, map_threads
+from fastintrinsic.kernels.runtime.threads import bands, map_threads
 
 
 def median_derivatives(logs: Sequence[Array], threshold: float, threads: int) -> tuple[Array, Array]:

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastintrinsic.kernels.features import FEATURES
-from fastintrinsic.kernels.shares import Stage
-from fastintrinsic.kernels.trees import BINS, DEPTH, MAX_TREES, Forest
+from fastintrinsic.kernels.trees.features import FEATURES
+from fastintrinsic.kernels.trees.forest import BINS, DEPTH, MAX_TREES, Forest
+from fastintrinsic.kernels.trees.shares import Stage
 from fastintrinsic.models.fields import Model, numbers
 
 MAX_STAGES = 5

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from fastintrinsic.checks import Array, number
-from fastintrinsic.kernels.filters import Terms, separate, stump_votes
-from fastintrinsic.kernels.stumps import Stumps
+from fastintrinsic.kernels.paper.filters import Terms, separate, stump_votes
+from fastintrinsic.kernels.paper.stumps import Stumps
 from fastintrinsic.models.bank import BANK_SIZE, filter_bank
 from fastintrinsic.models.fields import Model, numbers
 

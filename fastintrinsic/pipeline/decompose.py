@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.read import ImageLike
-from fastintrinsic.kernels.layers import compose
-from fastintrinsic.kernels.pyramid import fill_outside, weighted
-from fastintrinsic.kernels.resample import enlarge
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.imaging.layers import compose
+from fastintrinsic.kernels.imaging.pyramid import fill_outside, weighted
+from fastintrinsic.kernels.imaging.resample import enlarge
+from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.base import Evidence, Method, Picture
 from fastintrinsic.methods.boosted import Boosted
 from fastintrinsic.methods.retinex import Retinex

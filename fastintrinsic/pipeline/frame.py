@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, boolean_mask
 from fastintrinsic.io.read import ImageLike, as_image
-from fastintrinsic.kernels.pyramid import fill_outside
-from fastintrinsic.kernels.resample import shrink
-from fastintrinsic.kernels.tones import LARGEST, clamp
+from fastintrinsic.kernels.imaging.pyramid import fill_outside
+from fastintrinsic.kernels.imaging.resample import shrink
+from fastintrinsic.kernels.imaging.tones import LARGEST, clamp
 from fastintrinsic.methods.base import Picture
 
 PEAK_PERCENTILE = 99

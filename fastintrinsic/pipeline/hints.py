@@ -8,11 +8,11 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.painted import read_labels
-from fastintrinsic.kernels.poisson import derivatives, edges_inside
-from fastintrinsic.kernels.pyramid import blur
-from fastintrinsic.kernels.resample import enlarge
-from fastintrinsic.kernels.solver import solve_roughly
-from fastintrinsic.kernels.system import System, Ties
+from fastintrinsic.kernels.imaging.pyramid import blur
+from fastintrinsic.kernels.imaging.resample import enlarge
+from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
+from fastintrinsic.kernels.solver.solve import solve_roughly
+from fastintrinsic.kernels.solver.system import System, Ties
 from fastintrinsic.methods.base import Picture
 from fastintrinsic.pipeline.shading import coarse_view
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from fastintrinsic.checks import Array, real_array
 from fastintrinsic.color import from_srgb
 from fastintrinsic.io.read import ImageLike, as_image
-from fastintrinsic.kernels.poisson import bounding_box, derivatives, edges_inside
-from fastintrinsic.kernels.pyramid import blur, fill_outside, weighted
-from fastintrinsic.kernels.solver import solve_roughly
-from fastintrinsic.kernels.system import System
+from fastintrinsic.kernels.imaging.pyramid import blur, fill_outside, weighted
+from fastintrinsic.kernels.solver.grid import bounding_box, derivatives, edges_inside
+from fastintrinsic.kernels.solver.solve import solve_roughly
+from fastintrinsic.kernels.solver.system import System
 
 CHROMA_AS_PAINT = 3  # how much a change of log chromaticity counts towards an edge being paint
 PULL = 1e-4  # to the shading as found, which keeps the region as bright as its surroundings

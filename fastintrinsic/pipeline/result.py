@@ -14,7 +14,7 @@ from fastintrinsic.color import Image, to_srgb
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.io.write import INTEGER_FORMATS, file_format, write_recorded
-from fastintrinsic.kernels.threads import map_threads, thread_count
+from fastintrinsic.kernels.runtime.threads import map_threads, thread_count
 from fastintrinsic.methods.base import Evidence
 from fastintrinsic.pipeline.recolor import repaint
 

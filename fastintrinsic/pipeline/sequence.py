@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, number
 from fastintrinsic.io.read import ImageLike, as_frames
-from fastintrinsic.kernels.poisson import integrate
-from fastintrinsic.kernels.threads import thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.kernels.solver.poisson import integrate
 from fastintrinsic.methods.retinex import BLACK
 from fastintrinsic.methods.weiss import median_derivatives
 from fastintrinsic.pipeline.decompose import layers, white_scale

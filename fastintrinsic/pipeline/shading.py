@@ -5,10 +5,11 @@ import dataclasses
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.poisson import edges_inside, solve_l1
-from fastintrinsic.kernels.pyramid import fill_outside, halve, weighted
-from fastintrinsic.kernels.solver import solve, solve_roughly
-from fastintrinsic.kernels.system import System
+from fastintrinsic.kernels.imaging.pyramid import fill_outside, halve, weighted
+from fastintrinsic.kernels.solver.grid import edges_inside
+from fastintrinsic.kernels.solver.poisson import solve_l1
+from fastintrinsic.kernels.solver.solve import solve, solve_roughly
+from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.methods.base import Evidence, Method, Picture
 
 BLACK_WEIGHT = 1e-4  # lets shading run smoothly through a black area without being bent by it

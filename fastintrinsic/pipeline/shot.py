@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.layers import shift_noise
-from fastintrinsic.kernels.motion import flow, warp
-from fastintrinsic.kernels.pyramid import blur, double, fill_outside, halve, weighted
+from fastintrinsic.kernels.imaging.flicker import shift_noise
+from fastintrinsic.kernels.imaging.motion import flow, warp
+from fastintrinsic.kernels.imaging.pyramid import blur, double, fill_outside, halve, weighted
 from fastintrinsic.methods.base import Picture
 from fastintrinsic.pipeline.frame import Frame, percentile
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from fastintrinsic.checks import PathLike, whole_number
 from fastintrinsic.io.datasets import open_dataset
-from fastintrinsic.kernels.growth import TreeGrower
-from fastintrinsic.kernels.shares import Stage
-from fastintrinsic.kernels.threads import thread_count
-from fastintrinsic.kernels.trees import DEPTH, LEAF_UNIT, NO_FOREST
+from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.kernels.trees.forest import DEPTH, LEAF_UNIT, NO_FOREST
+from fastintrinsic.kernels.trees.growth import TreeGrower
+from fastintrinsic.kernels.trees.shares import Stage
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.progress import progress_bar
 from fastintrinsic.training.lessons import SAMPLES, Lesson, Samples

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.context import FLOOR, LIGHT, MARGIN, Context, describe
-from fastintrinsic.kernels.pyramid import blur, halve
-from fastintrinsic.kernels.shares import Stage, sample_features
-from fastintrinsic.kernels.solver import solve_roughly
-from fastintrinsic.kernels.system import System
+from fastintrinsic.kernels.imaging.pyramid import blur, halve
+from fastintrinsic.kernels.solver.solve import solve_roughly
+from fastintrinsic.kernels.solver.system import System
+from fastintrinsic.kernels.trees.context import FLOOR, LIGHT, MARGIN, Context, describe
+from fastintrinsic.kernels.trees.shares import Stage, sample_features
 from fastintrinsic.methods.base import Picture
 from fastintrinsic.methods.boosted import Scale, first_guess, judge_scale, prior_at, pyramid, refine
 from fastintrinsic.pipeline.frame import Frame

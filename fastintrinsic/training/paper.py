@@ -12,12 +12,12 @@ from scipy import ndimage
 from fastintrinsic.checks import Array, PathLike, number, whole_number
 from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.read import read_image
-from fastintrinsic.kernels.cues import WEAK_GRADIENT, compatibilities
-from fastintrinsic.kernels.filters import RADIUS, SIZE
-from fastintrinsic.kernels.poisson import derivatives, edges_inside
-from fastintrinsic.kernels.stumps import train_adaboost
-from fastintrinsic.kernels.threads import thread_count
-from fastintrinsic.kernels.tones import encode_srgb
+from fastintrinsic.kernels.imaging.tones import encode_srgb
+from fastintrinsic.kernels.paper.cues import WEAK_GRADIENT, compatibilities
+from fastintrinsic.kernels.paper.filters import RADIUS, SIZE
+from fastintrinsic.kernels.paper.stumps import train_adaboost
+from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
 from fastintrinsic.methods.tappen import NEGLIGIBLE
 from fastintrinsic.models.bank import filter_bank
 from fastintrinsic.models.gray import LIGHT_ANGLES, LogisticRetinex, TappenModel

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import fastintrinsic as fi
-from fastintrinsic.kernels.solver import solve
+from fastintrinsic.kernels.solver.solve import solve
 from fastintrinsic.pipeline.shading import integrate_evidence
 from tests import scenes
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import from_srgb, to_srgb
-from fastintrinsic.kernels.resample import shrink
+from fastintrinsic.kernels.imaging.resample import shrink
 from fastintrinsic.training.scenes.canvas import Canvas, soften
 from fastintrinsic.training.scenes.render import Scene
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.pyramid import blur, double, halve
+from fastintrinsic.kernels.imaging.pyramid import blur, double, halve
 
 
 def soften(planes: Array, sigma: float) -> Array:

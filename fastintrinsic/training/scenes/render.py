@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.pyramid import halve
+from fastintrinsic.kernels.imaging.pyramid import halve
 from fastintrinsic.training.scenes.canvas import Canvas, soften
 from fastintrinsic.training.scenes.lighting import Surface, faint_light, illuminate, normals_of
 from fastintrinsic.training.scenes.materials import inked, material

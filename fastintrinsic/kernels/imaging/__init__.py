@@ -1,0 +1,1 @@
+"""Pointwise, resampling and motion kernels on pictures."""

@@ -1,0 +1,50 @@
+"""Dividing the light out of full-size pixels."""
+
+import functools
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.imaging.pixels import load_mask, load_pixels, mask_bytes, store_pixels
+from fastintrinsic.kernels.runtime.elementary import exp
+from fastintrinsic.kernels.runtime.jit import kernel
+from fastintrinsic.kernels.runtime.simd import LANES, cast, load_some, total, where, zeros
+from fastintrinsic.kernels.runtime.threads import bands, map_threads
+
+
+def divide_out(
+    pixels: Array, log_shading: Array, gains: Array, ceiling: float, mask: Array | None, out: Array, threads: int
+) -> Array:
+    """Write `gains * pixels / exp(log_shading)` inside the mask, scaled down where it would pass `ceiling`.
+
+    Returns the sums of each channel inside the mask, before and after, as (2, 3).
+    """
+    work = functools.partial(_divide_out, pixels, log_shading, gains, ceiling, mask_bytes(mask), out)
+    parts = map_threads(lambda band: work(*band), bands(len(pixels), pixels.shape[1], 1 << 17), threads)
+    return np.sum(parts, axis=0).reshape(2, 3)
+
+
+@kernel
+def _divide_out(
+    pixels: Array, log_shading: Array, gains: Array, ceiling: float, mask: Array, out: Array, start: int, stop: int
+) -> tuple[float, ...]:
+    width, last = pixels.shape[1], len(log_shading) - 1
+    old_r = old_g = old_b = new_r = new_g = new_b = zeros(np.float64)
+    for y in range(start, stop):
+        for x in range(0, width, LANES):
+            red, green, blue = load_pixels(pixels, y, x)
+            r = red * gains[0] / exp(load_some(log_shading, (0, y, x), width - x))
+            g = green * gains[1] / exp(load_some(log_shading, (last // 2, y, x), width - x))
+            b = blue * gains[2] / exp(load_some(log_shading, (last, y, x), width - x))
+            excess = max(max(max(r, g), b) / ceiling, 1)
+            used = load_mask(mask, y, x) if len(mask) else zeros(np.float32) + 1
+            r, g, b = (
+                where(used > 0, r / excess, red),
+                where(used > 0, g / excess, green),
+                where(used > 0, b / excess, blue),
+            )
+            store_pixels(out, y, x, r, g, b)
+            old_r, new_r = old_r + cast(red * used, np.float64), new_r + cast(r * used, np.float64)
+            old_g, new_g = old_g + cast(green * used, np.float64), new_g + cast(g * used, np.float64)
+            old_b, new_b = old_b + cast(blue * used, np.float64), new_b + cast(b * used, np.float64)
+    return total(old_r), total(old_g), total(old_b), total(new_r), total(new_g), total(new_b)

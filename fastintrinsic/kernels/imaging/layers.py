@@ -1,0 +1,59 @@
+"""From full-size pixels and their log shading to the layers."""
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.imaging.pixels import load_mask, load_pixels, mask_bytes, store_pixels
+from fastintrinsic.kernels.runtime.elementary import exp
+from fastintrinsic.kernels.runtime.jit import kernel
+from fastintrinsic.kernels.runtime.memory import empty
+from fastintrinsic.kernels.runtime.simd import LANES, load_some, where
+from fastintrinsic.kernels.runtime.threads import run_bands
+
+
+def compose(pixels: Array, log_shading: Array, scale: float, mask: Array | None, threads: int) -> tuple[Array, Array]:
+    """Reflectance and shading, given `scale * exp(log_shading)` in one plane or three.
+
+    Shading is raised where reflectance would exceed 1. Outside the mask it is the image.
+    """
+    reflectance, shading = empty(pixels.shape), empty(pixels.shape)
+    run_bands(
+        _compose, pixels.shape, threads, pixels, log_shading, np.log(scale), mask_bytes(mask), reflectance, shading
+    )
+    return reflectance, shading
+
+
+@kernel
+def _compose(
+    pixels: Array,
+    log_shading: Array,
+    offset: float,
+    mask: Array,
+    reflectance: Array,
+    shading: Array,
+    start: int,
+    stop: int,
+) -> None:
+    width = pixels.shape[1]
+    for y in range(start, stop):
+        for x in range(0, width, LANES):
+            red, green, blue = load_pixels(pixels, y, x)
+            r = g = b = exp(load_some(log_shading, (0, y, x), width - x) + offset)
+            if len(log_shading) == 3:
+                g = exp(load_some(log_shading, (1, y, x), width - x) + offset)
+                b = exp(load_some(log_shading, (2, y, x), width - x) + offset)
+                excess = max(max(red / r, green / g), max(blue / b, 1))
+                r, g, b = r * excess, g * excess, b * excess
+            else:
+                r = g = b = max(max(red, green), max(blue, r))
+            paint_r, paint_g, paint_b = min(red / r, 1), min(green / g, 1), min(blue / b, 1)
+            if len(mask):
+                inside = load_mask(mask, y, x) > 0
+                r, g, b = where(inside, r, red), where(inside, g, green), where(inside, b, blue)
+                paint_r, paint_g, paint_b = (
+                    where(inside, paint_r, 1),
+                    where(inside, paint_g, 1),
+                    where(inside, paint_b, 1),
+                )
+            store_pixels(reflectance, y, x, paint_r, paint_g, paint_b)
+            store_pixels(shading, y, x, r, g, b)

@@ -1,0 +1,1 @@
+"""The paper's kernels: filter responses, stump search, and belief propagation with its cues."""

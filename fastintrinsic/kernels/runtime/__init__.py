@@ -1,0 +1,1 @@
+"""What every kernel stands on: compilation, threads, memory and vector instructions."""

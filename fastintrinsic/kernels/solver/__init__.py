@@ -1,0 +1,1 @@
+"""Images from their derivatives: the weighted Poisson solver."""

@@ -1,0 +1,219 @@
+"""Row operations on the levels of the multigrid hierarchy (black-box multigrid, after Dendy).
+
+A level is a graph Laplacian on a grid, with diagonal edges on all but the finest. A row holds its even
+columns, then its odd ones, each padded with zeros, so that every step is a run of whole vectors. Pixels
+with even row and column also belong to the next level.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.runtime.jit import helper
+from fastintrinsic.kernels.runtime.simd import LANES, Vector, every, load, load_woven, store, where, zeros
+
+# Planes of a level. A cell's FALLING and RISING diagonals are stored at its upper left pixel. SHARE is the
+# part that an in-between pixel takes from the coarse pixel after it, the rest coming from the one before.
+VALUE, SOURCE, EAST, SOUTH, INVERSE, SHARE, RESIDUAL, PULL, FALLING, RISING = range(10)
+# A coarse pixel of lower degree holds nearly a whole island, whose residual is only rounding errors.
+ISOLATED = 5e-6
+
+# A level is (origin, half, plane, rows, flags): the index of its first value, the lengths of half a row
+# and of a plane, its height, and which of the optional planes it has.
+Level = Any
+HAS_DIAGONALS, HAS_PULL = 1, 2
+
+
+@helper
+def half_row(level: Level, y: int, parity: int) -> tuple[int, int, int]:
+    """Where a half row starts, and the steps from one of its pixels to the left and right neighbours."""
+    half = level[1]
+    left = -half if parity else half - 1
+    return level[0] + (2 * y + parity) * half, left, left + 1
+
+
+@helper
+def _beside(grid: Array, at: int, left: int, right: int, plane: int) -> Vector:
+    east = at + EAST * plane
+    return load(grid, east) * load(grid, at + right) + load(grid, east + left) * load(grid, at + left)
+
+
+@helper
+def _across(grid: Array, at: int, left: int, right: int, level: Level) -> Vector:
+    """The weighted sum of the neighbours in the rows above and below."""
+    row, plane = 2 * level[1], level[2]
+    south = at + SOUTH * plane
+    result = load(grid, south) * load(grid, at + row) + load(grid, south - row) * load(grid, at - row)
+    if level[4] & HAS_DIAGONALS:
+        falling, rising = at + FALLING * plane, at + RISING * plane
+        result += load(grid, falling) * load(grid, at + row + right)
+        result += load(grid, falling - row + left) * load(grid, at - row + left)
+        result += load(grid, rising + left) * load(grid, at + row + left)
+        result += load(grid, rising - row) * load(grid, at - row + right)
+    return result
+
+
+@helper
+def relax(grid: Array, level: Level, y: int, parity: int, beside: bool, across: bool) -> None:
+    """Gauss-Seidel on a half row. Neighbours that are not asked for count as zero."""
+    start, left, right = half_row(level, y, parity)
+    plane = level[2]
+    for at in range(start, start + level[1] - LANES, LANES):
+        value = load(grid, at + SOURCE * plane)
+        if beside:
+            value += _beside(grid, at, left, right, plane)
+        if across:
+            value += _across(grid, at, left, right, level)
+        store(grid, at, value * load(grid, at + INVERSE * plane))
+
+
+@helper
+def residual(grid: Array, level: Level, y: int, parity: int) -> None:
+    """What a sweep from zero leaves at in-between pixels: the neighbours that were relaxed after them."""
+    start, left, right = half_row(level, y, parity)
+    for at in range(start, start + level[1] - LANES, LANES):
+        value = _across(grid, at, left, right, level) if parity else _beside(grid, at, left, right, level[2])
+        store(grid, at + RESIDUAL * level[2], value)
+
+
+@helper
+def scatter(grid: Array, level: Level, y: int, x: int, plane: int, value: Vector) -> None:
+    """Store a vector of consecutive columns from `x`, which is even."""
+    at = level[0] + plane * level[2] + 2 * y * level[1] + (x >> 1)
+    store(grid, at, every(value, 2, 0))
+    store(grid, at + level[1], every(value, 2, 1))
+
+
+@helper
+def gather(grid: Array, level: Level, y: int, x: int) -> tuple[Vector, Vector]:
+    """The values of consecutive columns from `x`, which is even, and from `x + 1`."""
+    at = level[0] + 2 * y * level[1] + (x >> 1)
+    return load_woven(grid, at, at + level[1]), load_woven(grid, at + level[1], at + 1)
+
+
+@helper
+def restrict(grid: Array, level: Level, coarse: Level, y: int, target: int) -> None:
+    """Collect the residuals around even row `y` into a plane of the coarse level."""
+    start, left, right = half_row(level, y, 0)
+    row, plane = 2 * level[1], level[2]
+    for x in range(0, level[1] - LANES, LANES):
+        at = start + x
+        rest, share = at + RESIDUAL * plane, at + SHARE * plane
+        value = _beside(grid, at, left, right, plane) + _across(grid, at, left, right, level)
+        value += load(grid, rest + left) * load(grid, share + left)
+        value += load(grid, rest - row) * load(grid, share - row)
+        value += load(grid, rest + right) * (1 - load(grid, share + right))
+        value += load(grid, rest + row) * (1 - load(grid, share + row))
+        scatter(grid, coarse, y >> 1, x, target, value)
+
+
+@helper
+def prolong(grid: Array, level: Level, coarse: Level, y: int) -> None:
+    """Add the coarse correction to even row `y` and below it. Cell centres are relaxed next, so need none."""
+    start, _, right = half_row(level, y, 0)
+    row = 2 * level[1]
+    for x in range(0, level[1] - LANES, LANES):
+        at = start + x
+        here, after = gather(grid, coarse, y >> 1, x)
+        below = gather(grid, coarse, (y >> 1) + 1, x)[0]
+        share = at + SHARE * level[2]
+        store(grid, at, load(grid, at) + here)
+        store(grid, at + right, load(grid, at + right) + here + load(grid, share + right) * (after - here))
+        store(grid, at + row, load(grid, at + row) + here + load(grid, share + row) * (below - here))
+
+
+@helper
+def _diagonal(grid: Array, level: Level, at: int, plane: int) -> Vector:
+    return load(grid, at + plane * level[2]) if level[4] & HAS_DIAGONALS else zeros(np.float32)
+
+
+@helper
+def prepare(grid: Array, level: Level, y: int, parity: int) -> None:
+    """From the edges of a half row, its inverse degrees and its shares in interpolation."""
+    start, left, _ = half_row(level, y, parity)
+    row, plane = 2 * level[1], level[2]
+    for at in range(start, start + level[1] - LANES, LANES):
+        east, west = load(grid, at + EAST * plane), load(grid, at + EAST * plane + left)
+        south, north = load(grid, at + SOUTH * plane), load(grid, at + SOUTH * plane - row)
+        south_east, north_west = _diagonal(grid, level, at, FALLING), _diagonal(grid, level, at - row + left, FALLING)
+        south_west, north_east = _diagonal(grid, level, at + left, RISING), _diagonal(grid, level, at - row, RISING)
+        corners = south_east + north_west + south_west + north_east
+        degree = east + west + south + north + corners
+        if level[4] & HAS_PULL:
+            degree += load(grid, at + PULL * plane)
+        store(
+            grid, at + INVERSE * plane, where(degree > (ISOLATED if level[4] & HAS_DIAGONALS else 1e-20), 1 / degree, 0)
+        )
+        after = east + north_east if parity else south + south_west
+        axis = east + west if parity else south + north
+        store(grid, at + SHARE * plane, (after + south_east) / (axis + corners + 1e-30))
+
+
+@helper
+def _couple(sums: Any, weight: Vector, p: Any, q: Any) -> Any:
+    """Add to a cell's six coarse edges a fine edge whose ends take shares `p` and `q` of the four corners."""
+    a, b, c, d = p[0] - q[0], p[1] - q[1], p[2] - q[2], p[3] - q[3]
+    wa, wb, wc = weight * a, weight * b, weight * c
+    return sums[0] - wa * b, sums[1] - wa * c, sums[2] - wa * d, sums[3] - wb * c, sums[4] - wb * d, sums[5] - wc * d
+
+
+@helper
+def coarsen(grid: Array, level: Level, coarse: Level, y: int) -> None:
+    """The Galerkin product for the 3x3 cells below even row `y`.
+
+    A cell's lower and right coarse edges belong to its neighbours, and wait for `merge` in spare planes.
+    """
+    start = half_row(level, y, 0)[0]
+    half, plane = level[1], level[2]
+    row = 2 * half
+    zero = zeros(np.float32)
+    one = zero + 1
+    a, b, c, d = (one, zero, zero, zero), (zero, one, zero, zero), (zero, zero, one, zero), (zero, zero, zero, one)
+    for x in range(0, half - LANES, LANES):
+        at = start + x
+        share, east, south = at + SHARE * plane, at + EAST * plane, at + SOUTH * plane
+        t, u = load(grid, share + half), load(grid, share + 2 * row + half)
+        v, w = load(grid, share + row), load(grid, share + row + 1)
+        top, bottom = (1 - t, t, zero, zero), (zero, zero, 1 - u, u)
+        near, far = (1 - v, zero, v, zero), (zero, 1 - w, zero, w)
+        to_top, to_bottom = load(grid, south + half), load(grid, south + row + half)
+        to_near, to_far = load(grid, east + row), load(grid, east + row + half)
+        to_a, to_b = _diagonal(grid, level, at, FALLING), _diagonal(grid, level, at + half, RISING)
+        to_c, to_d = _diagonal(grid, level, at + row, RISING), _diagonal(grid, level, at + row + half, FALLING)
+        scale = 1 / (to_top + to_bottom + to_near + to_far + to_a + to_b + to_c + to_d + 1e-30)
+        centre = (
+            (to_a + to_top * top[0] + to_near * near[0]) * scale,
+            (to_b + to_top * t + to_far * far[1]) * scale,
+            (to_c + to_bottom * bottom[2] + to_near * v) * scale,
+            (to_d + to_bottom * u + to_far * w) * scale,
+        )
+        sums = _couple((zero, zero, zero, zero, zero, zero), load(grid, east), a, top)
+        sums = _couple(_couple(sums, load(grid, east + half), top, b), load(grid, south), a, near)
+        sums = _couple(_couple(sums, load(grid, south + row), near, c), to_top, top, centre)
+        sums = _couple(_couple(_couple(sums, to_bottom, bottom, centre), to_near, near, centre), to_far, far, centre)
+        if level[4] & HAS_DIAGONALS:
+            sums = _couple(_couple(sums, to_a, a, centre), to_b, b, centre)
+            sums = _couple(_couple(sums, to_c, c, centre), to_d, d, centre)
+            rising, falling = at + RISING * plane, at + FALLING * plane
+            sums = _couple(_couple(sums, load(grid, rising), top, near), load(grid, falling + half), top, far)
+            sums = _couple(
+                _couple(sums, load(grid, falling + row), near, bottom), load(grid, rising + row + half), far, bottom
+            )
+        scatter(grid, coarse, y >> 1, x, EAST, sums[0])
+        scatter(grid, coarse, y >> 1, x, SOUTH, sums[1])
+        scatter(grid, coarse, y >> 1, x, FALLING, max(sums[2], 0))
+        scatter(grid, coarse, y >> 1, x, RISING, max(sums[3], 0))
+        scatter(grid, coarse, y >> 1, x, SOURCE, sums[4])
+        scatter(grid, coarse, y >> 1, x, RESIDUAL, sums[5])
+
+
+@helper
+def merge(grid: Array, level: Level, y: int, parity: int) -> None:
+    """Add each straight edge's two cells. Negative weights become 0, which keeps the level a Laplacian."""
+    start, left, _ = half_row(level, y, parity)
+    row, plane = 2 * level[1], level[2]
+    for at in range(start, start + level[1] - LANES, LANES):
+        east, south = at + EAST * plane, at + SOUTH * plane
+        store(grid, east, max(load(grid, east) + load(grid, at + RESIDUAL * plane - row), 0))
+        store(grid, south, max(load(grid, south) + load(grid, at + SOURCE * plane + left), 0))

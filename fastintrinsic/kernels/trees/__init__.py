@@ -1,0 +1,1 @@
+"""The boosted trees: their features, their evaluation and their growth."""
