@@ -4,8 +4,9 @@ import sys
 
 import click
 
+from fastintrinsic.cli.evaluate import evaluate
 from fastintrinsic.cli.pictures import decompose, delight, demo
-from fastintrinsic.cli.research import evaluate, train
+from fastintrinsic.cli.train import train
 from fastintrinsic.cli.video import video
 
 INTERRUPTED = 130
