@@ -84,6 +84,7 @@ def test_the_demo_can_be_run_twice(tmp_path):
 def test_imports_point_one_way():
     order = [
         "checks",
+        "method_names",
         "progress",
         "kernels",
         "color",

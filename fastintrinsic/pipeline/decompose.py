@@ -14,17 +14,15 @@ from fastintrinsic.kernels.imaging.layers import compose
 from fastintrinsic.kernels.imaging.pyramid import fill_outside, weighted
 from fastintrinsic.kernels.imaging.resample import enlarge
 from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.method_names import METHOD_NAMES, settings_class
 from fastintrinsic.methods.base import Evidence, Method, Picture
-from fastintrinsic.methods.boosted import Boosted
-from fastintrinsic.methods.retinex import Retinex
-from fastintrinsic.methods.tappen import Tappen
 from fastintrinsic.pipeline.frame import Frame, largest_channel, percentile
 from fastintrinsic.pipeline.hints import Hints, apply_hints
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shading import integrate_evidence, judge
 from fastintrinsic.pipeline.tint import add_tint
 
-METHODS: dict[str, type[Method]] = {"boosted": Boosted, "tappen": Tappen, "retinex": Retinex}
+METHODS: dict[str, type[Method]] = {name: settings_class(name) for name in METHOD_NAMES}
 WHITE_PERCENTILE, WHITE = 99, 0.9
 GUIDE_FLOOR = 1e-3
 
