@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from fastintrinsic.checks import whole_number
+from fastintrinsic.kernels.runtime.cores import allowed_cores, default_threads
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -20,9 +21,8 @@ MAX_BANDS = 64
 
 
 def thread_count(threads: int | None) -> int:
-    """How many threads to use: `threads`, or every core that this process may run on."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return allowed if threads is None else min(whole_number("threads", threads, 1), allowed)
+    """How many threads to use: `threads`, or as many as the host allows."""
+    return default_threads() if threads is None else min(whole_number("threads", threads, 1), allowed_cores())
 
 
 @functools.cache
