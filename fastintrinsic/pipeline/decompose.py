@@ -118,7 +118,7 @@ def layers(
 ) -> Decomposition:
     arrays = *compose(frame.pixels, log_shading, scale, frame.mask, threads), frame.pixels
     reflectance, shading, image = (array[..., 0] if array.shape[2] == 1 else array for array in arrays)
-    return Decomposition(reflectance, shading, image, frame.alpha, frame.mask, explain)
+    return Decomposition(reflectance, shading, image, frame.alpha, frame.mask, explain, tags=frame.tags)
 
 
 def _explain(frame: Frame, options: Options, threads: int) -> Evidence:

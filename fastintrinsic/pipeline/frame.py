@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, boolean_mask
+from fastintrinsic.color import Tags
 from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.kernels.imaging.pyramid import fill_outside
 from fastintrinsic.kernels.imaging.resample import shrink
@@ -28,6 +29,7 @@ class Frame:
     samples: Array  # flat indices of pixels that are inside the mask and not black
     sampled: Array  # their values
     peak: float
+    tags: Tags
 
     @classmethod
     def of(cls, image: ImageLike, mask: ArrayLike | None, linear: bool | None, threads: int) -> Self:
@@ -48,7 +50,7 @@ class Frame:
         samples = _sample(pixels, inside)
         sampled = pixels.reshape(-1, pixels.shape[2]).take(samples, axis=0)
         peak = percentile(largest_channel(sampled), PEAK_PERCENTILE) if len(samples) else 1.0
-        return cls(pixels, inside, source.alpha, source.jpeg, samples, sampled, max(peak, 1 / LARGEST))
+        return cls(pixels, inside, source.alpha, source.jpeg, samples, sampled, max(peak, 1 / LARGEST), source.tags)
 
     @property
     def shape(self) -> tuple[int, int]:

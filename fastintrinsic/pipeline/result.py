@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, PathLike
-from fastintrinsic.color import Image, to_srgb
+from fastintrinsic.color import Image, Tags, to_srgb
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.io.write import INTEGER_FORMATS, file_format, write_recorded
@@ -48,6 +48,7 @@ class Decomposition:
     alpha: Array | None = None
     mask: Array | None = None
     _explain: Callable[[], Evidence] | None = field(default=None)
+    tags: Tags = field(default=Tags(), kw_only=True)
 
     def __repr__(self) -> str:
         return f"<Decomposition of shape {self.image.shape}>"

@@ -60,5 +60,5 @@ def decompose_sequence(
         # Where every frame is black, shading is this frame's share of the common one.
         shading = shared.shading * np.float32(shot.peak / mean.peak)
         np.divide(image, reflectance, out=shading, where=reflectance > 0)
-        results.append(Decomposition(reflectance, shading, image, shot.alpha, inside))
+        results.append(Decomposition(reflectance, shading, image, shot.alpha, inside, tags=shot.tags))
     return results
