@@ -1,7 +1,7 @@
 """Error measures for intrinsic images. Lower is better."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,14 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, PathLike, boolean_mask, real_array, whole_number
 
-__all__ = ["lmse", "si_mse", "whdr"]
+__all__ = ["NothingToScore", "cielab_distance", "light_variation", "lmse", "pair_disagreement", "si_mse", "whdr"]
 NO_ENERGY = 1e-5  # the benchmark gives a window with less than this a scale of 0
+DARK = 1e-4  # added before a logarithm
+_XYZ_OF_RGB = np.array([[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169], [0.019334, 0.119193, 0.950227]])
+
+
+class NothingToScore(ValueError):
+    """The ground truth is sound, but gives this measure nothing to compare, whatever the estimate."""
 
 
 def lmse(
@@ -31,8 +37,6 @@ def lmse(
     whole_number("window", window, 2)
 
     def error(truth: Array, estimate: Array, inside: Array) -> float:
-        if min(truth.shape) < window:
-            raise ValueError(f"LMSE needs an image of at least {window}x{window} pixels")
         return local_error(truth, estimate, inside, window, window // 2)
 
     return _both_layers(error, true_reflectance, true_shading, reflectance, shading, mask)
@@ -79,8 +83,57 @@ def whdr(reflectance: ArrayLike, judgements: Mapping[str, Any] | PathLike) -> fl
     except (KeyError, TypeError) as error:
         raise ValueError(f"the judgements are not in the format of Intrinsic Images in the Wild ({error!r})") from error
     if total == 0:
-        raise ValueError("the judgements hold no usable comparison")
+        raise NothingToScore("the judgements hold no usable comparison")
     return wrong / total
+
+
+def cielab_distance(reflectance: ArrayLike, reference: ArrayLike, *, mask: ArrayLike | None = None) -> float:
+    """The mean CIE76 colour difference of two linear pictures, after one gain for each channel.
+
+    Both are averaged down to 240 pixels on the long side. The reference runs from 0 to 1.
+    """
+    truth, estimate, inside = _reduced(reference, reflectance, mask, _fitted(np.shape(reference), 240))
+    truth, estimate = truth[inside], estimate[inside]
+    gains = np.exp(np.median(np.log((truth + DARK) / (estimate + DARK)), axis=0))
+    return float(np.linalg.norm(_cielab(estimate * gains) - _cielab(truth), axis=1).mean())
+
+
+def pair_disagreement(reflectance: ArrayLike, reference: ArrayLike, *, mask: ArrayLike | None = None) -> float:
+    """The percentage of pairs of points that are ranked otherwise than in the reference: WHDR without people.
+
+    A point is darker, lighter, or equal within 10%. The pairs are always the same, 10 to 30 pixels apart at 160x120.
+    Those count that lie away from the reference's edges, and that it makes clearly equal or clearly unequal.
+    """
+    truth, estimate, inside = _reduced(reference, reflectance, mask, (120, 160))
+    truth, estimate = np.log(truth.mean(axis=2) + 10 * DARK), np.log(estimate.mean(axis=2) + DARK)
+    neighbours = np.lib.stride_tricks.sliding_window_view(np.pad(truth, 1, "edge"), (3, 3))
+    usable = inside & (np.ptp(neighbours, axis=(2, 3)) < 0.15)
+    ends = _point_pairs(truth.shape)
+    true_step, step = (np.diff(logs[ends], axis=0)[0] for logs in (truth, estimate))
+    equal, unequal = np.abs(true_step) < 0.06, np.abs(true_step) > 0.4
+    counted = usable[ends].all(axis=0) & (equal | unequal)
+    if not counted.any():
+        raise NothingToScore("the reference has no even areas in which to compare points")
+    right = np.where(equal, np.abs(step) <= np.log(1.1), step * np.sign(true_step) > np.log(1.1))
+    return float(100 * np.mean(~right[counted]))
+
+
+def light_variation(reflectances: Iterable[ArrayLike]) -> float:
+    """How much log reflectance changes among photographs of one view under different lights.
+
+    It is the mean distance from each pixel's median, at 160 pixels on the long side, after one gain for each
+    photograph and channel. Erasing all paint also lowers it, so read it beside another measure.
+    """
+    shape, small = None, []
+    for layer in reflectances:
+        colors = _colors("each reflectance", layer, shape)
+        shape = colors.shape[:2]
+        small.append(_area_average(colors, _fitted(shape, 160)))
+    if len(small) < 2:
+        raise ValueError("light_variation needs at least two reflectances")
+    logs = np.log(np.array(small) + DARK)
+    logs -= np.median(logs - logs.mean(axis=0), axis=(1, 2), keepdims=True)
+    return float(np.abs(logs - np.median(logs, axis=0)).mean())
 
 
 def scaled_error(truth: Array, estimate: Array, mask: Array) -> float:
@@ -90,11 +143,15 @@ def scaled_error(truth: Array, estimate: Array, mask: Array) -> float:
 
 def local_error(truth: Array, estimate: Array, mask: Array, size: int, shift: int) -> float:
     """The sum of `scaled_error` over windows, over the truth's energy in them."""
+    if min(truth.shape) < size:
+        raise NothingToScore(f"LMSE needs an image of at least {size}x{size} pixels")
     sums = _products(truth, estimate, mask)
     for axis in 1, 2:
         sums = np.lib.stride_tricks.sliding_window_view(sums, size, axis)[
             (slice(None),) * axis + (slice(None, None, shift),)
         ].sum(-1)
+    if not sums[0].any():
+        raise NothingToScore(f"no whole window of {size}x{size} pixels holds any truth inside the mask")
     return float(_residual(*sums).sum() / sums[0].sum())
 
 
@@ -132,6 +189,63 @@ def _both_layers(error: Callable[[Array, Array, Array], float], *arguments: Any)
         if not np.isfinite(mean):
             raise ValueError(f"{name} contains NaN or infinity inside the mask")
         if mean == 0 and name.startswith("true"):
-            raise ValueError(f"{name} is black inside the mask")
+            raise NothingToScore(f"{name} is black inside the mask")
         grays.append(gray * (255 / mean) if mean else gray)  # the scale for which NO_ENERGY was set
     return (error(grays[0], grays[2], inside) + error(grays[1], grays[3], inside)) / 2
+
+
+def _colors(name: str, layer: ArrayLike, shape: tuple[int, ...] | None, mask: ArrayLike | None = None) -> Array:
+    """(H, W, 3), not negative, and finite: outside the mask, anything else becomes 0."""
+    array = np.asarray(layer)
+    if array.dtype.kind in "iu":
+        raise TypeError(f"{name} must hold linear floats, not {array.dtype}; read_image gives them")
+    array = real_array(name, np.atleast_3d(array), (*(shape or (None, None)), None), finite=False)
+    if array.shape[2] not in (1, 3, 4) or array.size == 0:
+        raise ValueError(f"{name} must have shape (H, W) or (H, W, 3), not {array.shape}")
+    finite = np.isfinite(array[..., :3])
+    if not finite[... if mask is None else boolean_mask(mask, array.shape[:2])].all():
+        raise ValueError(f"{name} contains NaN or infinity")
+    return np.broadcast_to(np.where(finite, array[..., :3], 0).clip(0), (*array.shape[:2], 3))
+
+
+def _reduced(
+    reference: ArrayLike, reflectance: ArrayLike, mask: ArrayLike | None, size: tuple[int, int]
+) -> tuple[Array, Array, Array]:
+    """Both pictures at `size`, and the pixels there that lie wholly inside the mask."""
+    truth = _colors("reference", reference, None, mask)
+    estimate = _colors("reflectance", reflectance, truth.shape[:2], mask)
+    inside = np.ones(size, bool) if mask is None else _area_average(boolean_mask(mask, truth.shape[:2]), size) > 0.99
+    if not inside.any():
+        raise NothingToScore(f"the mask covers no whole pixel at {size[1]}x{size[0]}")
+    return _area_average(truth, size), _area_average(estimate, size), inside
+
+
+def _fitted(shape: tuple[int, ...], long_side: int) -> tuple[int, int]:
+    if len(shape) < 2 or 0 in shape:
+        raise ValueError(f"a picture must have shape (H, W) or (H, W, 3), not {shape}")
+    height, width = (max(1, round(length * (long_side / max(shape[:2])))) for length in shape[:2])
+    return height, width
+
+
+def _area_average(picture: Array, size: tuple[int, int]) -> Array:
+    """Resize, weighing each pixel by its overlap. Pillow's box filter takes a pixel wholly or not at all."""
+    for count in size:
+        length = len(picture)
+        covered = (np.linspace(0, length, count + 1)[:, None] - np.arange(length)).clip(0, 1)
+        picture = np.tensordot(np.diff(covered, axis=0) * (count / length), picture, 1).swapaxes(0, 1)
+    return picture
+
+
+def _cielab(colors: Array) -> Array:
+    relative = colors.clip(0, 1) @ _XYZ_OF_RGB.T / _XYZ_OF_RGB.sum(axis=1)
+    x, y, z = np.where(relative > (6 / 29) ** 3, np.cbrt(relative), relative * (29 / 6) ** 2 / 3 + 4 / 29).T
+    return np.column_stack([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+
+
+def _point_pairs(shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """Rows and columns, each (2, pairs). The draws are part of the measure: others would shift every score."""
+    rng, count, last = np.random.default_rng(0), 4000, np.subtract(shape, 1)
+    starts, angles, lengths = rng.random((count, 2)) * last, rng.uniform(0, 6.283, count), rng.uniform(10, 30, count)
+    ends = starts + (lengths * [np.sin(angles), np.cos(angles)]).T
+    points = np.stack([starts, ends])[:, ((ends >= 0) & (ends < last)).all(axis=1)].astype(int)
+    return points[..., 0], points[..., 1]

@@ -53,7 +53,15 @@ def test_examples_run_and_links_lead_somewhere(page):
         for line in re.findall(r"^fastintrinsic (.*)", block, re.MULTILINE):
             run = CliRunner().invoke(main, shlex.split(line, comments=True))
             assert run.exit_code == 0, run.output
-    assert all((page.parent / link).exists() for link in re.findall(r"\]\(([^)#:]+)[)#]", text))
+    for link, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), f"{link}#{anchor}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("name", ["decompose", "integrate"])
@@ -62,17 +70,19 @@ def test_docstring_examples(name):
     assert (failed, tried > 0) == (0, True)
 
 
+def words_in_code(page):
+    """The whole words between backticks, outside examples, so that "--overwrite" does not vouch for "-o"."""
+    spans = re.findall(r"`([^`]+)`", re.sub(r"```.*?```", "", page, flags=re.DOTALL))
+    return set(re.findall(r"[\w-]+", " ".join(spans)))
+
+
 def test_the_reference_names_every_public_name_and_option():
     api, commands = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("api.md", "commands.md"))
-    assert [name for name in fi.__all__ if name not in api] == []
-    flags = {
-        flag
-        for command in main.commands.values()
-        for parameter in command.params
-        for flag in parameter.opts
-        if flag[0] == "-"
-    }
-    assert [flag for flag in flags if flag not in commands] == []
+    assert set(fi.__all__) - words_in_code(api) == set()
+    flags = {flag for command in main.commands.values() for parameter in command.params for flag in parameter.opts}
+    documented = {word for word in words_in_code(commands) if word[0] == "-"}
+    assert {flag for flag in flags if flag[0] == "-"} == documented - {"--help"}
+    assert set(main.commands) <= words_in_code(commands)
 
 
 def test_the_demo_can_be_run_twice(tmp_path):

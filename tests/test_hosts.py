@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 import fastintrinsic as fi
+from fastintrinsic.kernels.runtime import cores, threads
 from tests import scenes
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals or CPU affinity")
@@ -90,6 +91,51 @@ def test_first_runs_together_then_a_cached_run_then_an_upgrade(install):
     helpers = install / "fastintrinsic/kernels/runtime/vector.py"
     helpers.write_text(helpers.read_text().replace('"add": ("fadd"', '"add": ("fsub"'))
     assert python(BLUR, install).stdout == "0.0\n"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage"),
+    [("nbi", lambda data: b""), ("nbc", lambda data: b""), ("nbc", lambda data: data[:900] + bytes(200) + data[1100:])],
+    ids=["empty index", "empty code", "changed code"],
+)
+def test_a_damaged_cache_is_compiled_again(tmp_path, suffix, damage):
+    python(BLUR, NUMBA_CACHE_DIR=str(tmp_path))
+    for path in tmp_path.rglob(f"*.{suffix}"):
+        path.write_bytes(damage(path.read_bytes()))
+    again, mended = (python(BLUR, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert (again.stdout, "compiling" in again.stderr) == ("4.0\n", True)
+    assert (mended.stdout, mended.stderr) == ("4.0\n", "")
+
+
+@pytest.mark.parametrize("name", ["IndexDataCacheFile", "FunctionCache._impl_class.reduce", "Cache._index_key"])
+def test_a_rename_in_numba_costs_only_the_cache(tmp_path, name):
+    run = python(f"from numba.core import caching; del caching.{name}" + BLUR, NUMBA_CACHE_DIR=str(tmp_path))
+    assert run.stdout == "4.0\n"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "quota"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        ("0::/pod/job", {"pod/cpu.max": "50000 100000", "pod/job/cpu.max": "800000 100000"}, 1),
+        ("3:cpu,cpuacct:/docker/1", {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_a_container_s_quota_is_read(tmp_path, groups, files, quota):
+    for name, text in {"proc/self/cgroup": groups, **{f"sys/fs/cgroup/{name}": files[name] for name in files}}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cores.cpu_quota(str(tmp_path)) == quota
+
+
+@pytest.mark.parametrize(("quota", "variable", "count"), [(None, "", 16), (4, "8", 4), (4, "3", 3), (None, "x", 16)])
+def test_the_default_threads_are_the_fewest_that_the_host_allows(monkeypatch, quota, variable, count):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
+    monkeypatch.setattr(cores, "cpu_quota", lambda: quota)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", variable)
+    assert (threads.thread_count(None), threads.thread_count(6)) == (count, 6)
 
 
 def test_with_nowhere_to_keep_a_cache(install):

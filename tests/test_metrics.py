@@ -62,3 +62,44 @@ def test_whdr_weighs_disagreements_and_skips_what_is_unusable():
     assert fi.metrics.whdr(reflectance, {"intrinsic_points": points, "intrinsic_comparisons": comparisons}) == 0.25
     with pytest.raises(ValueError, match="format"):
         fi.metrics.whdr(reflectance, {})
+
+
+def test_a_mask_outside_every_window_is_an_error(rng):
+    given, mask = layers(rng), np.zeros((47, 63), bool)
+    mask[42:] = True
+    with pytest.raises(fi.metrics.NothingToScore, match="no whole window"):
+        fi.metrics.lmse(**given, mask=mask)
+    with pytest.raises(ValueError, match="no whole window"):
+        intrinsic.score_image(*given.values(), mask)
+
+
+def test_cielab_distance_forgives_one_gain_for_each_channel_and_what_the_mask_hides():
+    reference, mask = np.full((120, 240, 3), 0.184187), np.ones((120, 240), bool)  # L* is 50
+    estimate = reference.copy()
+    estimate[:, :60] = 1  # 100
+    assert fi.metrics.cielab_distance(estimate * [0.5, 2, 3], reference) == pytest.approx(50 / 4, abs=0.03)
+    estimate[:, :60] = 1, 0, 0  # L*a*b* is 53.24, 80.09, 67.20
+    assert fi.metrics.cielab_distance(estimate, reference) == pytest.approx(104.6 / 4, abs=0.01)
+    estimate[:, :60], mask[:, :60] = np.nan, False
+    assert fi.metrics.cielab_distance(estimate, reference, mask=mask) == 0
+    with pytest.raises(ValueError, match="NaN"):
+        fi.metrics.cielab_distance(estimate, reference)
+    with pytest.raises(TypeError, match="linear floats"):
+        fi.metrics.cielab_distance(reference, fi.to_srgb(reference))
+
+
+def test_pairs_are_judged_by_their_order_alone(rng):
+    reference = np.tile(np.repeat([0.2, 0.8], 80), (120, 1))
+    assert fi.metrics.pair_disagreement(5 * reference**2, reference) == 0
+    flat = fi.metrics.pair_disagreement(np.ones_like(reference), reference)
+    assert 3 < flat == fi.metrics.pair_disagreement(1 - reference, reference) < 10  # those across the edge
+    with pytest.raises(fi.metrics.NothingToScore):
+        fi.metrics.pair_disagreement(reference, rng.random((120, 160)) ** 8)
+
+
+def test_light_variation_sees_a_shadow_but_not_the_exposure():
+    paint = np.full((80, 160, 3), 0.5)
+    shadowed = paint.copy()
+    shadowed[:, :40] /= np.e
+    assert fi.metrics.light_variation([paint, paint * [1, 2, 3]]) == pytest.approx(0, abs=1e-9)
+    assert fi.metrics.light_variation([paint, 2 * paint, shadowed]) == pytest.approx(1 / 4 / 3, rel=1e-3)

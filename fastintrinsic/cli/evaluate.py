@@ -1,12 +1,12 @@
 """The command that scores methods."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 import fastintrinsic as fi
 from fastintrinsic.cli import options
+from fastintrinsic.method_names import METHOD_NAMES
 
 
 @click.command()
@@ -17,9 +17,9 @@ from fastintrinsic.cli import options
     "methods",
     multiple=True,
     help='A method to score; repeat for more. "all" takes every one, with each stage of the paper.  '
-    "[default: boosted, tappen, retinex, all-shading, all-reflectance]",
+    f"[default: {', '.join(METHOD_NAMES)}, all-shading, all-reflectance]",
 )
-@click.option("--model", type=options.FILE, help="Also score this model.")
+@click.option("--model", "models", type=options.FILE, multiple=True, help="Also score this model; repeat for more.")
 @click.option("--results", type=options.FOLDER, help="Score another program's NAME_reflectance and NAME_shading files.")
 @click.option("-l", "--linear", flag_value=True, default=None, help="Those files are linear, whatever their tags say.")
 @click.option("--search", is_flag=True, help="Choose thresholds by the MIT benchmark's hold-one-out search.")
@@ -28,7 +28,7 @@ def evaluate(
     folder: Path,
     directory: Path,
     methods: tuple[str, ...],
-    model: Path | None,
+    models: tuple[Path, ...],
     results: Path | None,
     linear: bool | None,
     search: bool,
@@ -36,17 +36,15 @@ def evaluate(
     threads: int | None,
     quiet: bool,
 ) -> None:
-    """Score methods on MIT objects, albedo and shading pairs, or IIW photos."""
+    """Score methods against the ground truth in FOLDER."""
     from fastintrinsic.io.atomic import refuse_existing
-    from fastintrinsic.jobs.evaluate import DEFAULT_METHODS, NAMES
-    from fastintrinsic.jobs.report import FILES
+    from fastintrinsic.jobs.evaluate.entrants import DEFAULT_METHODS, NAMES
+    from fastintrinsic.jobs.evaluate.report import FILES
 
     for name in FILES:
         refuse_existing(directory / name, overwrite)
-    chosen: list[Any] = list(NAMES if "all" in methods else methods or (() if results or model else DEFAULT_METHODS))
-    if model:
-        trained = fi.load_model(model)
-        chosen.append((fi.Boosted if trained.kind == "boosted" else fi.Tappen)(model=trained))
+    names = NAMES if "all" in methods else methods or (() if results or models else DEFAULT_METHODS)
+    chosen = [*names, *(options.settings(None, model) for model in models)]
     report = fi.evaluate(
         folder, chosen, results=results, results_linear=linear, search=search, progress=not quiet, threads=threads
     )

@@ -15,8 +15,11 @@ _batch = options.together(
     click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path)),
     options.output_folder("."),
     options.method,
+    options.max_pixels,
+    options.shading(),
     options.picture,
-    click.option("--tileable", is_flag=True, help="The inputs tile, and so must the results."),
+    click.option("--format", type=click.Choice(["png", "tif", "exr", "jpg"])),
+    click.option("--tileable", flag_value=True, default=None, help="The inputs tile, and so must the results."),
     click.option("--same-material", type=options.FILE, help="Strokes, one colour for each material."),
     click.option("--same-light", type=options.FILE, help="Strokes, one colour for each evenly lit area."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
@@ -38,25 +41,19 @@ def demo(directory: Path, overwrite: bool, threads: int | None, quiet: bool) -> 
 
 @click.command()
 @_batch
-@options.shading("gray")
 def decompose(**arguments: Any) -> None:
     """Write STEM_reflectance and STEM_shading for files and folders.
 
-    Outputs that already match their input and settings are skipped.
+    Without --overwrite, outputs that are up to date are skipped.
     """
     _run_batch(fi.decompose_files, **arguments)
 
 
 @click.command()
 @_batch
-@options.shading("color")
-@click.option(
-    "--strength", type=click.FloatRange(0, 1), default=1.0, show_default=True, help="0 leaves the input as it is."
-)
+@click.option("--strength", type=click.FloatRange(0, 1), help="0 leaves the input as it is.  [default: 1]")
 def delight(**arguments: Any) -> None:
     """Take the light out of textures, writing STEM_delit."""
-    if not (arguments["method"] or arguments["model"]):
-        arguments["model"] = fi.shipped_model("textures")
     _run_batch(fi.delight_files, **arguments)
 
 
@@ -70,16 +67,13 @@ def _executor(scheduler: str | None) -> Iterator[Any]:
     except ImportError as error:
         raise ImportError('--scheduler needs Dask: install the "dask" extra') from error
     with Client(scheduler, set_as_default=False) as client:
-        yield client.get_executor(pure=False)
+        yield client.get_executor()
 
 
 def _run_batch(
     function: Callable[..., Any],
     inputs: tuple[Path, ...],
     directory: Path,
-    method: str | None,
-    model: Path | None,
-    light_angle: str | None,
     same_material: Path | None,
     same_light: Path | None,
     scheduler: str | None,
@@ -88,12 +82,10 @@ def _run_batch(
 ) -> None:
     from fastintrinsic.io.write import read_record
 
-    hints = fi.Hints(same_material, same_light) if same_material or same_light else None
-    settings = options.settings(method, model, light_angle)
+    strokes = [path for path in (same_material, same_light) if path]
+    given = options.given(hints=fi.Hints(same_material, same_light) if strokes else None, **rest)
     with _executor(scheduler) as executor:
-        outcomes = function(
-            inputs, directory, executor=executor, method=settings, hints=hints, progress=not quiet, **rest
-        )
+        outcomes = function(inputs, directory, executor=executor, companions=strokes, progress=not quiet, **given)
     failures = [outcome for outcome in outcomes if outcome.error]
     for outcome in outcomes:
         if outcome.outputs and not quiet:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fastintrinsic import metrics
 from fastintrinsic.checks import Array, PathLike, boolean_mask, real_array
 from fastintrinsic.compat.poisson import fit
+from fastintrinsic.io.datasets import MIT_COLOR_THRESHOLDS, MIT_THRESHOLDS
 from fastintrinsic.io.read import read_codes
 from fastintrinsic.kernels.imaging.retinex import log_planes, threshold_derivatives
 from fastintrinsic.kernels.runtime.threads import thread_count
@@ -133,7 +134,7 @@ class GrayscaleRetinexEstimator(_Estimator):
 
     @staticmethod
     def param_choices() -> list[dict[str, Any]]:
-        return [{"threshold": threshold} for threshold in np.logspace(-3, 1, 15)]
+        return [{"threshold": threshold} for threshold in MIT_THRESHOLDS]
 
 
 class ColorRetinexEstimator:
@@ -149,8 +150,7 @@ class ColorRetinexEstimator:
 
     @staticmethod
     def param_choices() -> list[dict[str, Any]]:
-        steps = np.logspace(-1.5, 0, 5)
-        return [{"threshold_gray": gray, "threshold_color": color} for gray in steps for color in steps]
+        return [{"threshold_gray": gray, "threshold_color": color} for gray, color in MIT_COLOR_THRESHOLDS]
 
 
 class WeissRetinexEstimator:

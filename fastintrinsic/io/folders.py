@@ -1,22 +1,71 @@
 """Finding the pictures in a folder."""
 
+import os
 import re
+import stat
+from collections import deque
 from pathlib import Path
 
-SUFFIX = re.compile(r"\.(avif|bmp|exr|gif|hdr|hei[cf]|jfif|jpe?g|jpe|mpo|p[bfgnp]m|png|tga|tiff?|webp)", re.IGNORECASE)
+SUFFIX = re.compile(
+    r"\.(avif|bmp|exr|gif|hdr|hei[cf]|hif|jfif|jpe?g|jpe|jxl|mpo|p[bfgnp]m|png|tga|tiff?|webp"
+    r"|3fr|arw|cr[23w]|dng|iiq|nef|nrw|orf|pef|raf|rw[2l]|srw)",
+    re.IGNORECASE,
+)
 
 
 def image_files(folder: Path, *, recursive: bool = False, required: bool = False) -> list[Path]:
-    """Files with an image's extension, hidden ones aside, with "2" before "10"."""
+    """Files with an image's extension, hidden ones aside, with "2" before "10". Raises if any is out of reach."""
     if not folder.is_dir():
         raise FileNotFoundError(f"{folder} is not a folder")
-    paths = [
-        path
-        for path in folder.glob("**/*" if recursive else "*")
-        if SUFFIX.fullmatch(path.suffix)
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
-    if required and not paths:
+    found = search(folder, recursive=recursive)
+    for error in filter(None, found.values()):
+        raise error
+    if required and not found:
         raise ValueError(f"{folder} holds no images")
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+    return list(found)
+
+
+def search(folder: Path, *, recursive: bool) -> dict[Path, OSError | None]:
+    """What `image_files` finds, with an error beside each picture or folder that cannot be read.
+
+    Links to folders are followed, unless they lead back up or to a folder that is searched anyway.
+    """
+    found: dict[Path, OSError | None] = {}
+    waiting, seen = deque([folder]), set()
+    while waiting:
+        current = waiting.popleft()
+        if (place := real_path(current)) in seen:
+            continue
+        seen.add(place)
+        try:
+            entries = sorted(path for path in current.iterdir() if not path.name.startswith("."))
+        except OSError as error:
+            found[current], entries = error, []
+        for path in entries:
+            try:
+                if not path.is_dir():
+                    if SUFFIX.fullmatch(path.suffix):
+                        check_regular(path)
+                        found[path] = None
+                elif recursive and not path.is_symlink():
+                    waiting.appendleft(path)  # before any link, so that a folder goes by its own name
+                elif recursive and real_path(path) not in (*place.parents, *real_path(folder).parents):
+                    waiting.append(path)
+            except OSError as error:
+                found[path] = error
+    return {path: found[path] for path in sorted(found, key=_natural_order)}
+
+
+def check_regular(path: Path) -> None:
+    """Refuse a pipe or a device, which could block a reader for ever."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise OSError(f"{path}: not a regular file")
+
+
+def real_path(path: Path) -> Path:
+    """Like `Path.resolve`, which raises on a loop of links before Python 3.13."""
+    return Path(os.path.realpath(path))
+
+
+def _natural_order(path: Path) -> tuple[str, Path]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)), path
