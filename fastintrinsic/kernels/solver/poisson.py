@@ -112,9 +112,16 @@ def _normalised(dy: Array, dx: Array, wy: Array | None, wx: Array | None, period
     return System(np.ascontiguousarray(dy), np.ascontiguousarray(dx), wy, wx, periodic), float(scale > 0)
 
 
-def solve_l1(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE) -> Array:
-    """Iteratively reweighted least squares. Each solve goes on from the last, so none need be exact."""
+def solve_l1(system: System, threads: int, tolerance: float | None = None) -> Array:
+    """Iteratively reweighted least squares. Each solve goes on from the last, so none need be exact.
+
+    A stated `tolerance` is met, or `ConvergenceError` is raised. Without one the fit aims at the default,
+    and gives its last estimate if the reweightings run out: such a caller has no tolerance to loosen.
+    """
+    aim = DEFAULT_TOLERANCE if tolerance is None else tolerance
     x = solve(system, threads).astype(np.float32)
+    # The L1 fit may be flat where the least squares fit is not, and no step is small beside nothing.
+    least_spread = 0.01 * x.std()
     targets = system.dy.astype(np.float32), system.dx.astype(np.float32)
     given = [
         np.ones_like(t) if w is None else w.astype(np.float32)
@@ -130,7 +137,7 @@ def solve_l1(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE)
     exact = 1e-6 * misfit(0 * x)[1]  # float32 can do no better
     for done in range(MAX_REWEIGHTINGS):
         if objective <= exact:
-            return x
+            return centre(system, x)
         # The floor starts high, where the systems are easy, and ends far below the mean error.
         floor = np.float32(objective / total_weight * max(0.6**done, LOWEST_FLOOR))
         wy, wx = (w * floor / np.maximum(e, floor) for w, e in zip(given, errors, strict=True))
@@ -139,8 +146,9 @@ def solve_l1(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE)
         x += np.float32(1.7) * step  # reweighting undershoots, and any factor under 2 still descends
         previous = objective
         errors, objective = misfit(x)
-        settled = abs(previous - objective) < tolerance * objective and step.std() < tolerance * x.std()
+        settled = abs(previous - objective) < aim * objective and step.std() < aim * max(x.std(), least_spread)
         if 0.6**done < LOWEST_FLOOR and settled:
-            centre(system, x)
-            return x
+            return centre(system, x)
+    if tolerance is None:
+        return centre(system, x)
     raise ConvergenceError(f"the L1 fit did not settle to {tolerance:g}; ask for a looser tolerance")

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastintrinsic as fi
+from fastintrinsic.kernels.solver import poisson
 from fastintrinsic.kernels.solver.grid import derivatives
 from fastintrinsic.kernels.solver.solve import solve
 from fastintrinsic.kernels.solver.system import System, Ties
@@ -136,6 +137,21 @@ def test_l1_comes_close_to_the_linear_programme(rng, periodic):
     )
     found = fi.integrate(dy, dx, norm="l1", **options)
     assert weights @ np.abs(matrix @ found[mask] - targets) < -dual.fun * 1.005
+
+
+def test_l1_settles_on_a_flat_result():
+    dy, dx = np.zeros((23, 24)), np.zeros((24, 23))
+    dy[10, 12] = 1
+    assert np.abs(fi.integrate(dy, dx, norm="l1")).max() < 1e-3
+
+
+def test_l1_raises_only_for_a_caller_with_a_tolerance_to_loosen(rng, monkeypatch):
+    image = rng.integers(0, 256, (24, 24), np.uint8)
+    monkeypatch.setattr(poisson, "MAX_REWEIGHTINGS", 3)
+    result = fi.decompose(image, method=fi.Retinex(norm="l1"))
+    np.testing.assert_allclose(result.reflectance * result.shading, result.image, atol=1e-5)
+    with pytest.raises(fi.ConvergenceError, match="looser tolerance"):
+        fi.integrate(*noisy_targets(rng, (20, 24), False), norm="l1")
 
 
 def test_l1_ignores_outliers(rng):
