@@ -1,4 +1,6 @@
-"""Parent-to-child generalized belief propagation, every message at once, damped by a square root."""
+"""Parent-to-child generalized belief propagation (every message at once, damped by a half), and exact marginals."""
+
+import itertools
 
 import numpy as np
 
@@ -67,3 +69,27 @@ def _round(first_side, second_side, opposite, first_far, second_far, into_first,
             summed(k[1], m[1]) / (none * into_first * into_second),
         ]
     )
+
+
+def exact_marginals(log_odds, beta_y, beta_x):
+    """The forward-backward algorithm, with a whole row's labels as one state."""
+    height, width = log_odds.shape
+    if width > height:
+        return exact_marginals(log_odds.T, beta_x.T, beta_y.T).T
+    labels = np.array(list(itertools.product([0, 1], repeat=width)))
+    rows = [
+        np.exp(labels @ own) * np.where(np.diff(labels), 1 - beta, beta).prod(axis=1)
+        for own, beta in zip(log_odds, beta_x, strict=True)
+    ]
+
+    def arriving(rows, links):
+        messages = [np.ones(len(labels))]
+        for row, betas in zip(rows[:-1], links, strict=True):
+            message = (messages[-1] * row).reshape([2] * width)
+            for x, beta in enumerate(betas):
+                message = beta * message + (1 - beta) * np.flip(message, x)
+            messages.append(message.ravel() / message.sum())
+        return np.array(messages)
+
+    beliefs = arriving(rows, beta_y) * rows * arriving(rows[::-1], beta_y[::-1])[::-1]
+    return beliefs @ labels / beliefs.sum(axis=1, keepdims=True)

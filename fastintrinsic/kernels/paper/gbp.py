@@ -10,6 +10,12 @@ keeps the same fixed points but stores gauge-free quantities, all as odds:
     loop        of a square at each corner: what going round the square adds to its two edges' messages
 
 A square's update sums its sixteen states exactly, then sets its edges and nodes to those marginals.
+
+A strongly coupled field has several fixed points. If its evidence is all there before the squares have
+learnt how tightly they are bound, the first rows count theirs many times over and decide for the rest.
+So the first sweep sees the couplings alone, and the evidence comes in by equal steps. Rows go down and up
+in strips, the even strips and then the odd ones, so that no sweep carries one row's opinion far. Damping
+these updates, or sweeping one way only, makes them drift off the accurate fixed point.
 """
 
 import math
@@ -35,10 +41,13 @@ from fastintrinsic.kernels.runtime.team import Seat, finish_step, next_task, run
 from fastintrinsic.kernels.runtime.threads import bands, run_bands, thread_count
 
 DEFAULT_TOLERANCE = 1e-3
+ANNEALING_SWEEPS = 4
+STRIP = 3  # rows
 # Planes of the state. An edge is stored at its upper or left node, a square at its upper left one.
 BELIEF, ACROSS, DOWN, LEFT_END, RIGHT_END, TOP_END, BOTTOM_END = range(7)
 FOR_BELOW, FOR_ABOVE, FOR_RIGHT, FOR_LEFT, LOOP_A, LOOP_B, LOOP_C, LOOP_D = range(7, 15)
-PLANES = 15
+EVIDENCE_STEP = 15  # the factor by which a node's odds grow in each sweep of the annealing
+PLANES = 16
 
 
 def propagate(
@@ -53,9 +62,10 @@ def propagate(
     """P(label = 1) at each node of the paper's random field (section 5), as (H, W) float32.
 
     `log_odds` is each node's own log P(1) / P(0). `beta_y` (H - 1, W) and `beta_x` (H, W - 1) are
-    equation 15's compatibilities, from 0 to 1; 0.5 leaves two nodes independent. A patch of the grid
-    rests while no probability in or beside it moves by more than `tolerance` in a sweep, and the run ends
-    when all rest or after `max_iterations` sweeps. `tolerance=0` runs every sweep everywhere.
+    equation 15's compatibilities, from 0 to 1; 0.5 leaves two nodes independent. The first few
+    sweeps bring the evidence in by steps. After them a patch of the grid rests while no probability in or
+    beside it moves by more than `tolerance` in a sweep, and the run ends when all rest or after
+    `max_iterations` sweeps. With `tolerance=0` no linked node ever rests.
     """
     log_odds = real_array("log_odds", log_odds, (None, None))
     height, width = log_odds.shape
@@ -75,19 +85,24 @@ def propagate(
     # add up from sweep to sweep, so long runs need its precision.
     mild = np.abs(log_odds).max() <= 6 and lowest >= 0.49 and highest <= 0.99 and sweeps <= 1000
     dtype = np.float32 if mild else np.float64
-    odds = np.exp(np.clip(log_odds, -80, 80), dtype=dtype)
+    annealing = min(ANNEALING_SWEEPS, sweeps // 2)
+    step = np.exp(np.divide(np.clip(log_odds, -80, 80), max(annealing, 1), dtype=dtype))
     # Even and odd columns lie apart, so that squares with no common node fill a vector. Loose nodes pad
     # the grid below and to the right, which makes a chain a row of squares.
     half = whole_vectors((width + 1) // 2) + LANES
     state = empty((height + 1, PLANES, 2, half), dtype)
     betas = beta_y.astype(dtype, copy=False), beta_x.astype(dtype, copy=False)
-    run_bands(_start, (height + 1, width), threads, state, (odds, *betas))
+    linked = np.zeros((height + 2, half // LANES + 1), np.uint8)
+    run_bands(_start, (height + 1, width), threads, state, (step, *betas))
+    run_bands(_find_links, (height, width), threads, state, linked)
+    if not annealing:
+        state[:, BELIEF] = state[:, EVIDENCE_STEP]
 
-    rows = np.array(bands(height, width, 1 << 13))
-    awake = np.full((height + 2, half // LANES + 1), 3, np.uint8)
+    rows = np.array(bands(height, width, 1 << 14))
+    flags = linked, linked.copy()
     last_move = np.full((len(rows), LANES), -1)  # a cache line for each band
     limit = dtype(tolerance if tolerance else -1)
-    run_team(_run, min(threads, (len(rows) + 1) // 2), state, rows, awake, last_move, sweeps, limit)
+    run_team(_run, min(threads, len(rows)), state, rows, flags, last_move, (annealing, sweeps), limit)
 
     belief = np.empty((height, width), dtype)
     for parity in 0, 1:
@@ -104,13 +119,13 @@ def _disagreement(beta: Vector) -> Vector:
 
 @kernel
 def _start(state: Array, sources: tuple[Array, Array, Array], start: int, stop: int) -> None:
-    """Fill rows of the state as uniform messages would, from the nodes' odds and the two betas."""
+    """Fill rows of the state as uniform messages would, with no evidence yet, from its steps and the two betas."""
     half = state.shape[3]
     for y in range(start, stop):
         row = state[y]
         for j in range(0, row.size, LANES):
             store(row, j, zeros(np.float32) + 1)
-        for k, plane in enumerate((BELIEF, TOP_END, LEFT_END)):
+        for k, plane in enumerate((EVIDENCE_STEP, TOP_END, LEFT_END)):
             source = sources[k]
             width = source.shape[1] if y < len(source) else 0
             for x in range(0, width, LANES):
@@ -128,6 +143,19 @@ def _start(state: Array, sources: tuple[Array, Array, Array], start: int, stop: 
                 store(row, (own, 0, j), coupling)
                 store(row, (first, 0, j), coupling)
                 store(row, (first + 1, 0, j), coupling)
+
+
+@kernel
+def _find_links(state: Array, linked: Array, start: int, stop: int) -> None:
+    """Set a bit for each parity of each vector of squares that has a link. The others could change nothing."""
+    for y in range(start, stop):
+        for parity in range(2):
+            for chunk in range(state.shape[3] // LANES - 1):
+                j = chunk * LANES
+                top, bottom = load(state, (y, ACROSS, parity, j)), load(state, (y + 1, ACROSS, parity, j))
+                left, right = load(state, (y, DOWN, parity, j)), load(state, (y, DOWN, 1 - parity, j + parity))
+                if any_lane(abs(top - 1) + abs(bottom - 1) + abs(left - 1) + abs(right - 1) > 0):
+                    linked[y + 1, chunk + 1] |= 1 << parity
 
 
 @helper
@@ -226,14 +254,14 @@ def _moved(old: Vector, new: Vector, tolerance: float) -> Vector:
 
 
 @helper
-def _sweep_row(state: Array, awake: Array, y: int, tolerance: float) -> bool:
+def _sweep_row(state: Array, linked: Array, awake: Array, y: int, tolerance: float) -> bool:
     """Update the squares of a row that are awake: a bit for each parity of each vector. True if any moved."""
     half = state.shape[3]
     row = PLANES * 2 * half
     moved = False
     for parity in range(2):
         for chunk in range(half // LANES - 1):
-            if awake[y + 1, chunk + 1] >> parity & 1:
+            if (linked[y + 1, chunk + 1] & awake[y + 1, chunk + 1]) >> parity & 1:
                 awake[y + 1, chunk + 1] &= 2 - parity
                 a = y * row + parity * half + chunk * LANES
                 if _update(state, a, a + (1 - half if parity else half), row, 2 * half, tolerance):
@@ -244,27 +272,48 @@ def _sweep_row(state: Array, awake: Array, y: int, tolerance: float) -> bool:
     return moved
 
 
+@helper
+def _add_evidence(state: Array, start: int, stop: int) -> None:
+    """Everything else is stored relative to the nodes' beliefs, so they alone take a step."""
+    for y in range(start, stop):
+        for j in range(0, 2 * state.shape[3], LANES):
+            store(state, (y, BELIEF, 0, j), load(state, (y, BELIEF, 0, j)) * load(state, (y, EVIDENCE_STEP, 0, j)))
+
+
 @kernel
-def _run(seat: Seat, state: Array, rows: Array, awake: Array, last_move: Array, sweeps: int, tolerance: float) -> None:
-    """Sweep the even bands, then the odd ones, until nothing moves. Rows go down and up in turn."""
+def _run(
+    seat: Seat,
+    state: Array,
+    rows: Array,
+    flags: tuple[Array, Array],
+    last_move: Array,
+    schedule: tuple[int, int],
+    tolerance: float,
+) -> None:
+    """Sweep until nothing moves. Threads share out bands of `rows`, whose cuts change no result."""
+    (linked, awake), (annealing, sweeps) = flags, schedule
     everyone = 0
     for sweep in range(sweeps):
         for odd in range(2):
-            count = (len(rows) + 1 - odd) // 2
             done = turn = 0
             while True:
-                task, turn = next_task(seat, 2 * sweep + odd, count, turn)
-                if task < 0:
+                band, turn = next_task(seat, 2 * sweep + odd, len(rows), turn)
+                if band < 0:
                     break
-                start, stop = rows[2 * task + odd, 0], rows[2 * task + odd, 1]
-                for step in range(stop - start):
-                    if _sweep_row(state, awake, stop - 1 - step if sweep & 1 else start + step, tolerance):
-                        last_move[2 * task + odd, 0] = sweep
+                first = -(-rows[band, 0] // STRIP)
+                for start in range((first + ((first + odd) & 1)) * STRIP, rows[band, 1], 2 * STRIP):
+                    stop = min(start + STRIP, rows[-1, 1])
+                    if 0 < sweep <= annealing:
+                        _add_evidence(state, start, stop)
+                    for step in range(stop - start):
+                        y = stop - 1 - step if sweep & 1 else start + step
+                        if _sweep_row(state, linked, awake, y, -1 if sweep <= annealing else tolerance):
+                            last_move[band, 0] = sweep
                 done += 1
-            everyone += count
+            everyone += len(rows)
             finish_step(seat, done, everyone)
         latest = -1
         for band in range(len(rows)):
             latest = max(latest, last_move[band, 0])
-        if latest < sweep:
+        if latest < sweep and sweep >= annealing:
             return

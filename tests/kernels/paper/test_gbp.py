@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import fastintrinsic as fi
 from tests import scenes
@@ -61,6 +62,50 @@ def test_default_labels_on_photographs_equal_the_converged_twin(data, name):
     linear = fi.read_image(data / "photos" / name).pixels[100:356:2, 100:356:2].astype(float)
     for inputs in tappen.fields(linear, scenes.classifiers()):
         assert np.mean((fi.propagate(*inputs) > 0.5) == (twin.propagate(*inputs, 600) > 0.5)) >= 0.999
+
+
+def test_the_two_exact_methods_agree(rng):
+    inputs = field(rng, 3, 4, betas=(0.1, 0.95))
+    np.testing.assert_allclose(twin.exact_marginals(*inputs), enumerated(*inputs))
+
+
+@pytest.mark.parametrize("tolerance", [0, 1e-3])
+@pytest.mark.parametrize("betas", [(0.7, 0.95), (0.9, 0.99), (0.05, 0.3)])
+@pytest.mark.parametrize("shape", [(9, 13), (13, 9), (6, 20), (20, 6)])
+def test_strong_coupling_keeps_close_to_exact_marginals(rng, shape, betas, tolerance):
+    fields = [field(rng, *shape, evidence, betas) for evidence in [0.35, 0.85] * 10]
+    errors = [np.abs(fi.propagate(*f, tolerance=tolerance) - twin.exact_marginals(*f)).max() for f in fields]
+    assert np.mean(errors) < 0.03
+    assert max(errors) < 0.2
+
+
+def test_a_strongly_coupled_patch_is_as_accurate_anywhere_in_a_large_field(rng):
+    patch = field(rng, 9, 13, 0.5, (0.7, 0.95))
+    log_odds, beta_y, beta_x = (
+        np.tile(np.pad(part, [(0, 11 - part.shape[0]), (0, 15 - part.shape[1])], constant_values=0.5), (24, 16))
+        for part in patch
+    )
+    one, two = (fi.propagate(log_odds, beta_y[:-1], beta_x[:, :-1], threads=threads) for threads in (1, 2))
+    assert (one == two).all()
+    assert np.abs(one.reshape(24, 11, 16, 15)[:, :9, :, :13] - twin.exact_marginals(*patch)[:, None]).max() < 0.05
+
+
+@pytest.mark.parametrize("sweeps", [0, 1, 2, 3, 7, 8, 9, 200])
+def test_all_the_evidence_is_in_however_few_the_sweeps(rng, sweeps):
+    log_odds, *betas = field(rng, 7, 40, 4, (0.5, 0.5))
+    np.testing.assert_allclose(fi.propagate(log_odds, *betas, max_iterations=sweeps), expit(log_odds), atol=1e-6)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("place", [(0, 0), (2, 15), (3, 16), (5, 31), (6, 32)])
+def test_a_lone_link_is_not_skipped(rng, axis, place):
+    log_odds, *betas = field(rng, 8, 34, 2, (0.5, 0.5))
+    betas[axis][place] = 0.9
+    y, x = place
+    pair = np.s_[y : y + 2 - axis, x : x + 1 + axis]
+    expected = expit(log_odds)
+    expected[pair] = enumerated(log_odds[pair], *(np.full(np.diff(log_odds[pair], axis=k).shape, 0.9) for k in (0, 1)))
+    np.testing.assert_allclose(fi.propagate(log_odds, *betas), expected, atol=1e-5)
 
 
 def test_bad_input_is_named(rng):
