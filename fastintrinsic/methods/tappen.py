@@ -22,6 +22,10 @@ from fastintrinsic.models.load import shipped_model
 COLOR_ANGLE = 0.01  # radians (section 4.1)
 COLOR_LOG_ODDS = math.log(0.1 / 0.9)  # of shading, where the colour changes (section 4.3)
 NEGLIGIBLE = 0.5 / 255  # a smaller derivative is no example in training, and has no say in the light's angle
+# A contour adds up its nodes' evidence, so a small bias in each decides the whole. Both cues lean to reflectance.
+REFLECTANCE_WEIGHT = 0.125  # of the log-odds of a node that leans to reflectance
+SHADING_BONUS = 0.03  # added to those of any other, so that one false alarm of colour cannot take a long contour
+TIE = 1e-6  # with no evidence either way a change is shading, as for the colour cue alone
 BLACK = 1e-3  # added before the logarithm
 
 
@@ -32,7 +36,8 @@ class Tappen(Method):
     `light_angle` is where the light comes from, in degrees (0 is the right, 90 the top), or "auto".
     `color`, `gray` and `propagate` switch the paper's stages. `model` is a trained model or its path.
     `jpeg` smooths before the colour test; by default it does so for JPEG files. `max_iterations` and
-    `tolerance` go to `propagate`.
+    `tolerance` go to `propagate`. `as_published` propagates with the paper's own links and evidence, which
+    tend to turn whole contours of shading into reflectance.
     """
 
     light_angle: float | str = 90
@@ -43,6 +48,7 @@ class Tappen(Method):
     jpeg: bool | None = None
     max_iterations: int = 200
     tolerance: float = DEFAULT_TOLERANCE
+    as_published: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.light_angle, str) and self.light_angle != "auto":
@@ -82,20 +88,26 @@ class Tappen(Method):
             log_odds = cues["fused"] = functools.reduce(np.add, cues.values())  # equation 11
             maps = {name: _probability(cue) for name, cue in cues.items()} if explain else {}
             if self.propagate and log_odds.size:
-                betas = compatibilities(gray, axis, model.compatibility, shared)
+                betas = compatibilities(gray, axis, model.compatibility, shared, by_likeness=not self.as_published)
                 for beta, linked in zip(betas, edges_inside(inside[axis]) if inside else (), strict=False):
                     beta[~linked] = 0.5
+                evidence = log_odds if self.as_published else _rebalanced(log_odds)
                 final = propagate(
-                    log_odds, *betas, max_iterations=self.max_iterations, tolerance=self.tolerance, threads=shared
+                    evidence, *betas, max_iterations=self.max_iterations, tolerance=self.tolerance, threads=shared
                 )
             else:
                 final = _probability(log_odds)
-            # With no evidence either way a change is shading, as for the colour cue alone.
-            np.multiply(targets[axis], final > 0.5 - 1e-6, out=targets[axis])
+            np.multiply(targets[axis], final > 0.5 - TIE, out=targets[axis])
             return {**maps, "final": final} if explain else {}
 
         vertical, horizontal = map_threads(label, (0, 1), threads)
         return Evidence(System(*targets), {name: (vertical[name], horizontal[name]) for name in vertical}, angle)
+
+
+def _rebalanced(log_odds: Array) -> Array:
+    """Evidence fit to be summed along contours. No node changes sides, so only its neighbours can relabel it."""
+    leans_to_shading = (log_odds > -4 * TIE).astype(np.float32)  # log-odds move four times as fast as P at one half
+    return log_odds * REFLECTANCE_WEIGHT + leans_to_shading * (log_odds * (1 - REFLECTANCE_WEIGHT) + SHADING_BONUS)
 
 
 def _probability(log_odds: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from fastintrinsic.checks import Array, number
+from fastintrinsic.kernels.paper.cues import FULL_GRADIENT
 from fastintrinsic.kernels.paper.filters import Terms, separate, stump_votes
 from fastintrinsic.kernels.paper.stumps import Stumps
 from fastintrinsic.models.bank import BANK_SIZE, filter_bank
@@ -77,7 +78,7 @@ class TappenModel(Model):
     def to_fields(self) -> dict[str, Any]:
         return {
             "classifiers": [dataclasses.asdict(stumps) for stumps in self.classifiers],
-            "compatibility": self.compatibility,
+            **_compatibility_fields(self.compatibility),
         }
 
     @classmethod
@@ -100,7 +101,7 @@ class LogisticRetinex(Model):
         return -(self.k1 * np.abs(np.diff(gray, axis=axis)) + self.k2)
 
     def to_fields(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return {"k1": self.k1, "k2": self.k2, **_compatibility_fields(self.compatibility)}
 
     @classmethod
     def from_fields(cls, fields: Any) -> Self:
@@ -108,8 +109,18 @@ class LogisticRetinex(Model):
         return cls(k1, k2, _compatibility(fields))
 
 
+def _compatibility_fields(compatibility: tuple[float, ...]) -> dict[str, Any]:
+    """A fitted b is stored with the size of gradient that counted as 1. The published b belongs to no scale."""
+    scale = {} if tuple(compatibility) == PUBLISHED_COMPATIBILITY else {"full_gradient": FULL_GRADIENT}
+    return {"compatibility": compatibility, **scale}
+
+
 def _compatibility(fields: Any) -> tuple[float, ...]:
-    return tuple(numbers(fields, "compatibility", (3,), -1e3, 1e3).tolist())
+    a, b, c = numbers(fields, "compatibility", (3,), -1e3, 1e3).tolist()
+    if "full_gradient" in fields:
+        return a, b * (FULL_GRADIENT / float(numbers(fields, "full_gradient", (), 1e-3, 1e3))), c
+    # Older files hold a b that was fitted to gradients as they are.
+    return PUBLISHED_COMPATIBILITY if (a, b, c) == PUBLISHED_COMPATIBILITY else (a, b * FULL_GRADIENT, c)
 
 
 def _stumps(fields: Any) -> Stumps:

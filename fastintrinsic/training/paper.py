@@ -13,7 +13,7 @@ from fastintrinsic.checks import Array, PathLike, number, whole_number
 from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.read import read_image
 from fastintrinsic.kernels.imaging.tones import encode_srgb
-from fastintrinsic.kernels.paper.cues import WEAK_GRADIENT, compatibilities
+from fastintrinsic.kernels.paper.cues import compatibilities
 from fastintrinsic.kernels.paper.filters import RADIUS, SIZE
 from fastintrinsic.kernels.paper.stumps import train_adaboost
 from fastintrinsic.kernels.runtime.threads import thread_count
@@ -99,13 +99,36 @@ def draw_samples(rng: Generator, count: int, light_angle: float, source: Source 
     return Samples(np.concatenate(patches), np.repeat([1, -1], count // 2))
 
 
-def refit_compatibility(rng: Generator, source: Source = synthetic) -> tuple[float, ...]:
-    """a, b and c by equation 17 with Z constant: logistic regression on whether neighbours share a label.
+class Links(NamedTuple):
+    """Pairs of neighbouring derivatives on contours."""
 
-    Labels always agree within one kind of example, so this takes products of both kinds. A derivative's
-    label is the layer that contributes more to it, which means little where it is weak: those are left out.
+    inputs: Array  # (n, 3): phi, the gradient's normalised size, and 1
+    agree: Array  # whether the two have one label
+    painted: Array  # whether either is reflectance
+
+    def fit(self, rows: Array | slice = slice(None)) -> Array:
+        """a, b and c by equation 17 with Z constant: logistic regression on whether neighbours agree."""
+        return _logistic_regression(self.inputs[rows], self.agree[rows])
+
+
+def refit_compatibility(rng: Generator, source: Source = synthetic) -> tuple[float, ...]:
+    """a and b from the links that touch paint, and then c from all links.
+
+    Most weak gradients lie in plain shading, where neighbours cannot but agree. In one fit to all links
+    they would turn b negative, although a painted contour holds together better the stronger it is.
     """
-    inputs, agree = [], []
+    links = draw_links(rng, source)
+    slopes = links.fit(links.painted)[:2]
+    (c,) = _logistic_regression(links.inputs[:, 2:], links.agree, links.inputs[:, :2] @ slopes)
+    return *slopes.tolist(), float(c)
+
+
+def draw_links(rng: Generator, source: Source = synthetic) -> Links:
+    """Labels always agree within one kind of example, so this takes products of both kinds.
+
+    A derivative's label is the layer that contributes more to it.
+    """
+    inputs, agree, painted = [], [], []
     shadings, reflectances = source(rng, 100, 90)
     for shading, k in zip(shadings, rng.permutation(len(reflectances)), strict=True):
         common = tuple(slice(n) for n in np.minimum(shading.shape, reflectances[k].shape))
@@ -114,24 +137,24 @@ def refit_compatibility(rng: Generator, source: Source = synthetic) -> tuple[flo
         for axis, (light, paint) in enumerate(zip(derivatives(shading), derivatives(reflectance), strict=True)):
             cut = np.s_[: light.shape[0], : light.shape[1]]
             labels = np.abs(light * reflectance[cut]) >= np.abs(paint * shading[cut])
-            same = [a | b for a, b in zip(edges_inside(labels), edges_inside(~labels), strict=True)]
-            counted = edges_inside(np.abs(np.diff(gray, axis=axis)) > WEAK_GRADIENT)
+            both_shading, both_paint = edges_inside(labels), edges_inside(~labels)
             # With one coefficient of 1 at a time, the compatibility is the logistic of that input.
-            angle, size, one = (compatibilities(gray, axis, unit, 1) for unit in np.eye(3))
+            angle, size, one = (compatibilities(gray, axis, unit, 1) for unit in np.eye(3).tolist())
             for link in 0, 1:
-                strong = (one[link] > 0.5) & counted[link]
+                strong = one[link] > 0.5
                 betas = np.column_stack([angle[link][strong], size[link][strong], one[link][strong]]).astype(float)
                 inputs.append(np.log(betas / (1 - betas)))
-                agree.append(same[link][strong])
-    return tuple(_logistic_regression(np.concatenate(inputs), np.concatenate(agree)).tolist())
+                agree.append((both_shading[link] | both_paint[link])[strong])
+                painted.append(~both_shading[link][strong])
+    return Links(*map(np.concatenate, (inputs, agree, painted)))
 
 
-def _logistic_regression(inputs: Array, outcomes: Array) -> Array:
+def _logistic_regression(inputs: Array, outcomes: Array, offsets: Array | float = 0.0) -> Array:
     """Newton's method. A slight ridge keeps separable examples from sending it to infinity."""
     ridge = 1e-4 * np.eye(inputs.shape[1])
     coefficients = np.zeros(inputs.shape[1])
     for _ in range(30):
-        chance = 0.5 + 0.5 * np.tanh(inputs @ coefficients / 2)
+        chance = 0.5 + 0.5 * np.tanh((inputs @ coefficients + offsets) / 2)
         curvature = (inputs.T * (chance * (1 - chance))) @ inputs + ridge
         coefficients += np.linalg.solve(curvature, inputs.T @ (outcomes - chance) - ridge @ coefficients)
     return coefficients

@@ -38,10 +38,11 @@ def test_propagation_completes_a_contour_that_is_ambiguous_in_its_middle():
     assert ghosts[1] < 0.2 * ghosts[0]
 
 
-def test_the_pipeline_matches_its_twin():
+@pytest.mark.parametrize("as_published", [False, True])
+def test_the_pipeline_matches_its_twin(as_published):
     image = scenes.photo(scenes.patches((96, 112)))
-    result = fi.decompose(image, method="tappen")
-    reflectance, shading = twin.decompose(image, scenes.classifiers())
+    result = fi.decompose(image, method=fi.Tappen(as_published=as_published))
+    reflectance, shading = twin.decompose(image, scenes.classifiers(), as_published=as_published)
     assert np.abs(result.reflectance - reflectance).mean() < 2e-3
     assert scenes.spread(result.shading, shading) < 5e-3
 

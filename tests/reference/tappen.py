@@ -16,7 +16,7 @@ def color_changes(colors, axis):
         return sine > np.maximum(np.sin(0.01), np.sqrt(8 / 3) / 255 / np.minimum(*lengths))
 
 
-def compatibilities(gray, axis, coefficients=(-1.2, 1.62, 2.3)):
+def compatibilities(gray, axis, coefficients=(-1.2, 1.62, 2.3), by_likeness=False):
     a, b, c = coefficients
     padded = np.pad(gray, 1, "edge")
     at_pixels = (padded[2:, 1:-1] - padded[:-2, 1:-1]) / 2, (padded[1:-1, 2:] - padded[1:-1, :-2]) / 2
@@ -25,25 +25,32 @@ def compatibilities(gray, axis, coefficients=(-1.2, 1.62, 2.3)):
     betas = []
     for link in 0, 1:
         gradient = [np.delete(part, [0, -1], axis) for part in at_pixels] if link == axis else at_cells
-        size = np.minimum(np.hypot(*gradient), 1)
+        size = np.minimum(np.hypot(*gradient) / 0.4, 1)
         angle = np.arctan2(np.abs(gradient[link]), np.abs(gradient[1 - link])) / (np.pi / 2)
-        betas.append(np.where(size < 0.05, 0.5, expit(a * angle + b * size + c)))
+        beta = np.where(size < 0.05, 0.5, expit(a * angle + b * size + c))
+        if by_likeness:
+            p, q = (np.delete((dy, dx)[axis], end, link).astype(float) for end in (-1, 0))
+            beta = 0.5 + (beta - 0.5) * np.maximum(2 * p * q / (p * p + q * q + 1e-12), 0) ** 16
+        betas.append(beta)
     return betas
 
 
-def fields(linear, classifiers):
+def fields(linear, classifiers, as_published=False):
     """For each axis: log-odds, beta_y and beta_x. A classifier is (filters, thresholds, signed shares)."""
     gray, colors = encode(linear.mean(axis=2)), encode(linear)
     for axis, classifier in enumerate(classifiers):
         vote = np.delete(filters.votes(gray, *classifier), -1, axis)
-        yield 2 * vote + np.log(1 / 9) * color_changes(colors, axis), *compatibilities(gray, axis)
+        log_odds = 2 * vote + np.log(1 / 9) * color_changes(colors, axis)
+        if not as_published:
+            log_odds = np.where(log_odds >= 0, log_odds + 0.03, log_odds / 8)
+        yield log_odds, *compatibilities(gray, axis, by_likeness=not as_published)
 
 
-def decompose(codes, classifiers, iterations=200, dtype=np.float64):
+def decompose(codes, classifiers, iterations=200, dtype=np.float64, as_published=False):
     """From an 8-bit photograph to reflectance and shading."""
     image = decode(codes / 255)
     linear = image / np.percentile(image.max(axis=2), 99)
-    labels = [gbp.propagate(*field, iterations, dtype) >= 0.5 for field in fields(linear, classifiers)]
+    labels = [gbp.propagate(*field, iterations, dtype) >= 0.5 for field in fields(linear, classifiers, as_published)]
     light = np.log(linear.mean(axis=2) + 1e-3)
     shading = np.exp(poisson.integrate_rectangle(*(np.diff(light, axis=axis) * labels[axis] for axis in (0, 1))))
     shading *= np.percentile(image.max(axis=2) / shading, 99) / 0.9
