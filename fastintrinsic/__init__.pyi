@@ -8,6 +8,7 @@ from .jobs.batch import decompose_files as decompose_files
 from .jobs.batch import delight_files as delight_files
 from .jobs.delight import delight as delight
 from .jobs.evaluate import evaluate as evaluate
+from .jobs.recombine import recombine as recombine
 from .jobs.video import decompose_video as decompose_video
 from .kernels.paper.filters import filter_responses as filter_responses
 from .kernels.paper.gbp import propagate as propagate

@@ -1,6 +1,7 @@
 """Files, Pillow images and arrays as `Image`."""
 
 import dataclasses
+import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array, PathLike
+from fastintrinsic.checks import Array, PathLike, whole_number
 from fastintrinsic.color import Image, check_size
-from fastintrinsic.io.decode import Stored, decode, from_pillow
+from fastintrinsic.io.decode import decode, decode_pillow
 from fastintrinsic.io.folders import image_files
+from fastintrinsic.io.formats.stored import Header, Stored, many_pages
 from fastintrinsic.io.profiles import linear_light, unit_range
 from fastintrinsic.kernels.runtime.threads import thread_count
 
@@ -21,16 +23,28 @@ ImageLike = Any  # a path, an Image, a Pillow image or an array
 ENCODED_OVERSHOOT = 2  # resampling takes encoded floats a little past 1; 0..255 goes far past it
 
 
-def read_image(path: PathLike, *, linear: bool | None = None, threads: int | None = None) -> Image:
-    """The first picture in a file: upright, in linear light, with sRGB primaries and straight alpha.
+def read_image(
+    path: PathLike,
+    *,
+    linear: bool | None = None,
+    page: int | None = None,
+    layer: str | None = None,
+    threads: int | None = None,
+) -> Image:
+    """The picture in a file: upright, in linear light, with sRGB primaries and straight alpha.
 
     The file's tags decide its encoding; without any, integers are sRGB and floats are linear. `linear`
     overrides the transfer curve, not the primaries. Colours outside sRGB's gamut come back negative.
+    `page` chooses a TIFF's page, from 0, and `layer` an EXR's layer, by name.
     """
     _check_linear(linear)
     threads = thread_count(threads)
-    with _naming(path):
-        return _interpret(decode(Path(path)), linear, threads)
+    with naming(path):
+        stored = decode(Path(path), page if page is None else whole_number("page", page, 0), layer)
+        if stored.header.pages > 1 and page is None:
+            message = "%s has %d pages, and this is the first; choose one with page="
+            logging.getLogger("fastintrinsic").warning(message, path, stored.header.pages)
+        return _interpret(stored, linear, threads)
 
 
 def as_image(image: ImageLike, linear: bool | None, threads: int) -> Image:
@@ -40,14 +54,22 @@ def as_image(image: ImageLike, linear: bool | None, threads: int) -> Image:
         if linear is False:
             raise ValueError("an Image is always linear; pass linear=False to read_image instead")
         return image
+    if isinstance(image, Stored):
+        return _interpret(image, linear, threads)
     if isinstance(image, str | os.PathLike):
-        return read_image(image, linear=linear, threads=threads)
+        with naming(image):
+            stored = decode(Path(image))
+            if stored.header.pages > 1:
+                raise many_pages(stored.header.pages)
+            return _interpret(stored, linear, threads)
     if "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
         check_size(image.height, image.width)
-        stored = from_pillow(image)
+        stored = decode_pillow(image)
+        ambiguous = image.mode == "F" and image.format is None
     else:
         stored = _from_array(np.asarray(image))
-    if stored.codes.dtype.kind == "f" and linear is None:
+        ambiguous = stored.codes.dtype.kind == "f"
+    if ambiguous and linear is None:
         raise ValueError(
             "a float image is ambiguous: pass linear=False if it is sRGB-encoded (such as img / 255), "
             "or linear=True if it is proportional to light (such as an EXR's pixels)"
@@ -62,12 +84,13 @@ def as_frames(frames: Iterable[ImageLike]) -> Iterable[ImageLike]:
 
 def read_codes(path: PathLike) -> Stored:
     """A file's upright pixels with no colour handling, for pictures that hold labels or measurements."""
-    with _naming(path):
+    with naming(path):
         return _upright(decode(Path(path)))
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name before a complaint about it."""
     try:
         yield
     except ValueError as error:
@@ -88,18 +111,18 @@ def _from_array(array: Array) -> Stored:
             raise ValueError(f"shape {array.shape} looks channels-first; pass np.moveaxis(image, 0, -1)")
         raise ValueError(f"an image must have 1, 3 or 4 channels, not {array.shape[2]}")
     check_size(*array.shape[:2])
-    return Stored(array[..., :3], array[..., 3] if array.shape[2] == 4 else None)
+    return Stored(Header(), array[..., :3], array[..., 3] if array.shape[2] == 4 else None)
 
 
 def _upright(stored: Stored) -> Stored:
+    orientation = stored.header.orientation
+
     def turn(array: Array) -> Array:
-        array = array.swapaxes(0, 1) if stored.orientation in (5, 6, 7, 8) else array
-        return array[
-            :: -1 if stored.orientation in (3, 4, 7, 8) else 1, :: -1 if stored.orientation in (2, 3, 6, 7) else 1
-        ]
+        array = array.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else array
+        return array[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
     alpha = None if stored.alpha is None else turn(stored.alpha)
-    return dataclasses.replace(stored, codes=turn(stored.codes), alpha=alpha, orientation=1)
+    return Stored(dataclasses.replace(stored.header, orientation=1), turn(stored.codes), alpha)
 
 
 def _interpret(stored: Stored, linear: bool | None, threads: int) -> Image:
@@ -115,4 +138,4 @@ def _interpret(stored: Stored, linear: bool | None, threads: int) -> Image:
                 f"encoded floats run from 0 to 1, but these reach {largest:g}; divide 0..255 values by 255"
             )
     alpha = None if stored.alpha is None else unit_range(stored.alpha).clip(0, 1)
-    return Image(linear_light(stored, linear, threads), alpha, jpeg=stored.jpeg)
+    return Image(linear_light(stored, linear, threads), alpha, jpeg=stored.header.jpeg, tags=stored.header.tags)

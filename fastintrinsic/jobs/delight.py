@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, number
-from fastintrinsic.color import Image
-from fastintrinsic.io.read import ImageLike
+from fastintrinsic.color import Image, is_hdr
+from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.kernels.imaging.divide import divide_out
 from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.threads import thread_count
@@ -15,11 +15,11 @@ from fastintrinsic.methods.base import Method, Picture
 from fastintrinsic.methods.boosted import Boosted
 from fastintrinsic.models.load import shipped_model
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
-from fastintrinsic.pipeline.frame import Frame, largest_channel
+from fastintrinsic.pipeline.frame import Frame
 from fastintrinsic.pipeline.hints import Hints
 
 SAME_MATERIAL = 0.16  # islands whose log chromaticities lie about this close are one material
-HDR = 1.25  # a value above this is not display white, even in a wide gamut
+OUTLIER = 8  # times the picture's peak: a hot pixel or the sun, which has no say in the mean colour
 LARGEST_ISLANDS = 256  # that the others are compared with
 
 
@@ -43,9 +43,10 @@ def delight(
     """
     options, threads = Options.of(method or texture_method(), shading, tileable, hints), thread_count(threads)
     strength = number("strength", strength, 0, 1)
-    frame = Frame.of(image, mask, linear, threads)
     if strength == 0:
-        return Image(frame.pixels, frame.alpha)
+        source = as_image(image, linear, threads)
+        return Image(source.pixels.copy() if source is image else source.pixels, source.alpha, tags=source.tags)
+    frame = Frame.of(image, mask, linear, threads)
     picture = frame.picture(options.method.working_pixels, threads)
     log_shading = estimate(frame, picture, options, threads)
     log_shading = strength * _level_islands(
@@ -56,20 +57,20 @@ def delight(
     out, gains = np.empty_like(frame.pixels), np.ones(3, np.float32)
     ceiling = _ceiling(frame)
     for _ in range(8):  # the ceiling takes a little off the mean, which the next round puts back
-        before, after = divide_out(frame.pixels, log_shading, gains, ceiling, frame.mask, out, threads)
+        before, after = divide_out(
+            frame.pixels, log_shading, gains, ceiling, frame.mask, out, threads, OUTLIER * frame.peak
+        )
         shortfall = np.divide(before, after, out=np.ones(3), where=after > 0)
         if np.abs(shortfall - 1).max() < 1e-3:
             break
         gains *= shortfall
-    return Image(out, frame.alpha)
+    return Image(out, frame.alpha, tags=frame.tags)
 
 
 def _ceiling(frame: Frame) -> float:
     """White, unless the picture already passes it."""
-    brightest = frame.pixels.max()
-    if brightest > HDR and frame.mask is not None:
-        brightest = largest_channel(frame.pixels)[frame.mask].max()
-    return LARGEST if brightest > HDR else 1.0
+    hdr = is_hdr(frame.pixels) and (frame.mask is None or is_hdr(frame.pixels[frame.mask][None]))
+    return LARGEST if hdr else 1.0
 
 
 def texture_method() -> Boosted:

@@ -1,29 +1,31 @@
 """From a video file or a folder of frames, to two of either."""
 
-import dataclasses
 import itertools
-import os
-from collections.abc import Iterable
-from contextlib import ExitStack
+import logging
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array, PathLike, number
-from fastintrinsic.io.folders import image_files
-from fastintrinsic.io.movies import CONTAINERS, movie_writer, read_movie
+from fastintrinsic.checks import PathLike, number
+from fastintrinsic.io.atomic import refuse_existing
+from fastintrinsic.io.layers import LAYERS, Saved, check_range, save_layers
 from fastintrinsic.io.painted import read_mask
-from fastintrinsic.io.write import INTEGER_FORMATS, file_format
+from fastintrinsic.io.read import as_image
+from fastintrinsic.io.video.clip import Clip, ClipFrame
+from fastintrinsic.io.video.read import open_clip, retimed
+from fastintrinsic.io.video.write import CONTAINERS, frame_folder, movie_depth, movie_writer
+from fastintrinsic.io.write import FLOAT, bit_depth, file_format
 from fastintrinsic.jobs.video import decompose_video
-from fastintrinsic.kernels.imaging.tones import encode_srgb
+from fastintrinsic.kernels.imaging.tones import limit_shading
 from fastintrinsic.kernels.runtime.threads import thread_count
-from fastintrinsic.pipeline.frame import largest_channel
-from fastintrinsic.pipeline.result import LAYERS, Decomposition, Saved, layer_images, save_layers
+from fastintrinsic.pipeline.result import Decomposition, layer_images
 from fastintrinsic.progress import progress_bar
 
-HEADROOM = 1.25  # over the first frame's brightest shading
-FOLDER_FPS = 24.0
+# The gain is fixed before most frames are seen, and the first may be black. This holds white on paint of 1/3.
+LEAST_GAIN = 3.0
+HEADROOM = 1.25
 
 
 def decompose_video_file(
@@ -31,8 +33,10 @@ def decompose_video_file(
     directory: Path,
     *,
     format: str | None = None,
+    depth: int | None = None,
     fps: float | None = None,
     mask: PathLike | None = None,
+    linear: bool | None = None,
     overwrite: bool = False,
     progress: bool = False,
     threads: int | None = None,
@@ -40,58 +44,63 @@ def decompose_video_file(
 ) -> Saved:
     """Write STEM_reflectance and STEM_shading as videos, or as folders of frames for a picture format."""
     threads = thread_count(threads)
-    frames: Iterable[Any]
-    if source.is_dir():
-        frames = image_files(source, required=True)
-        stem, rate, count, format = source.resolve().name, FOLDER_FPS, len(frames), format or "png"
-    else:
-        properties, frames = read_movie(source)
-        stem, rate, format = source.stem, properties["fps"] or FOLDER_FPS, format or "mp4"
-        count = round(properties["duration"] * rate)
-    rate = rate if fps is None else number("fps", fps, 1e-3)
+    clip = open_clip(source, threads)
+    format = format or clip.format
     movie = format in CONTAINERS
-    targets: Any = tuple(directory / (f"{stem}_{layer}.{format}" if movie else f"{stem}_{layer}") for layer in LAYERS)
+    if fps is not None:
+        if movie and clip.sound:
+            logging.getLogger("fastintrinsic").warning("the sound is left out, because --fps changes the speed")
+        clip = retimed(clip, number("fps", fps, 1e-3))
+    depth = movie_depth(clip, depth) if movie else bit_depth(format, depth)
+    targets = tuple(directory / (f"{clip.stem}_{layer}" + f".{format}" * movie) for layer in LAYERS)
     for target in targets:
-        if not overwrite and os.path.lexists(target):
-            raise FileExistsError(f"{target} exists; pass --overwrite to replace it")
+        refuse_existing(target, overwrite)
 
-    results = decompose_video(frames, mask=None if mask is None else read_mask(mask), threads=threads, **options)
-    first = next(results, None)
-    if first is None:
-        raise ValueError(f"{source} holds no frames")
-    bounded = movie or file_format(format) in INTEGER_FORMATS
-    gain = max(1.0, float(first.image.max()), HEADROOM * float(np.percentile(first.shading, 99.5))) if bounded else 1.0
     with ExitStack() as stack:
-        writers = [
-            stack.enter_context(movie_writer(target, first.image.shape, rate, overwrite)) for target in targets if movie
+        frames = stack.enter_context(closing(clip.frames()))
+        current: list[ClipFrame] = []  # the frame whose result comes next; `tee` would keep dozens
+
+        def pictures() -> Any:
+            for frame in frames:
+                current[:] = [frame]
+                yield frame.picture
+
+        inside = None if mask is None else read_mask(mask)
+        results = decompose_video(pictures(), mask=inside, linear=linear, threads=threads, **options)
+        first = next(results)
+        gain = 1.0 if depth == FLOAT else _gain(clip, first, linear, depth, threads)
+        results = itertools.chain(iter([first]), results)
+        del first
+        record = {"hdr": clip.hdr}
+        outputs: list[Any] = [
+            stack.enter_context(
+                movie_writer(target, clip, depth, {**record, "layer": layer, "gain": gain}, overwrite, threads)
+                if movie
+                else frame_folder(target, overwrite)
+            )
+            for target, layer in zip(targets, LAYERS, strict=True)
         ]
-        for index, result in enumerate(progress_bar(itertools.chain([first], results), "frames", progress, count), 1):
-            result = _within(result, gain) if bounded else result
-            for append, layer, scale in zip(writers, (result.reflectance, result.shading), (1, gain), strict=False):
-                append(_rgb(encode_srgb(layer, scale, np.uint8, threads)))
-            if not movie:
-                save_layers(
-                    layer_images(result),
-                    [target / f"{index:06d}.{file_format(format)}" for target in targets],
-                    {},
-                    overwrite,
-                    threads,
-                    gain,
-                )
+        for result in progress_bar(results, "frames", progress, clip.count):
+            (frame,) = current
+            if depth != FLOAT and not limit_shading(result.reflectance, result.shading, gain, threads):
+                raise ValueError(f"frame {frame.name} is brighter than this format can hold; use --format exr")
+            if movie:
+                outputs[0](result.reflectance, 1, frame)
+                outputs[1](result.shading, gain, frame)
+            else:
+                paths = [folder / f"{frame.name}.{file_format(format)}" for folder in outputs]
+                save_layers(layer_images(result), paths, record, False, threads, gain, depth)
     return Saved(targets, gain)
 
 
-def _rgb(codes: Array) -> Array:
-    return codes if codes.ndim == 3 else np.dstack([codes] * 3)
-
-
-def _within(result: Decomposition, gain: float) -> Decomposition:
-    """One gain serves the whole video, so shading that outgrows it passes the excess to reflectance."""
-    if result.shading.max() <= gain:
-        return result
-    if result.image.max() > gain * 1.001:
-        raise ValueError("the frames grow brighter than this format can hold; use --format exr")
-    excess = np.maximum(
-        (result.shading if result.shading.ndim == 2 else largest_channel(result.shading)[..., None]) / gain, 1
-    )
-    return dataclasses.replace(result, reflectance=result.reflectance * excess, shading=result.shading / excess)
+def _gain(clip: Clip, first: Decomposition, linear: bool | None, depth: int, threads: int) -> float:
+    """One gain for the whole video. HDR has no white to go by, so its frames are read once beforehand."""
+    brightest = float(np.percentile(first.shading[::4, ::4], 99.5))
+    if clip.hdr:
+        with closing(clip.frames()) as frames:
+            pictures = (as_image(frame.picture, linear, threads).pixels for frame in frames)
+            peaks = [(float(np.nanmax(pixels)), float(np.percentile(pixels[::8, ::8], 90))) for pixels in pictures]
+        highest, usual = np.max(peaks, axis=0).tolist()
+        brightest = max(brightest, highest)
+        check_range(np.array([usual]), highest, depth)
+    return max(LEAST_GAIN, HEADROOM * brightest)

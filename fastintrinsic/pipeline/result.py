@@ -1,37 +1,19 @@
 """The two layers of a picture, and what can be done with them."""
 
-import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, PathLike
-from fastintrinsic.color import Image, Tags, to_srgb
+from fastintrinsic.color import Image, Tags, is_hdr
 from fastintrinsic.io.atomic import refuse_existing
+from fastintrinsic.io.layers import Saved, layer_paths, save_layers
 from fastintrinsic.io.read import ImageLike
-from fastintrinsic.io.write import INTEGER_FORMATS, file_format, write_recorded
-from fastintrinsic.kernels.runtime.threads import map_threads, thread_count
+from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.base import Evidence
+from fastintrinsic.pipeline.preview import notebook_png, side_by_side
 from fastintrinsic.pipeline.recolor import repaint
-
-LAYERS = ("reflectance", "shading")
-NOTEBOOK_WIDTH = 1800
-
-
-class Saved(NamedTuple):
-    """The reflectance and shading files. Their product times `gain` is the image."""
-
-    paths: tuple[Path, Path]
-    gain: float
-
-
-def layer_paths(directory: PathLike, stem: str, format: str) -> tuple[Path, Path]:
-    reflectance, shading = (Path(directory, f"{stem}_{layer}.{file_format(format)}") for layer in LAYERS)
-    return reflectance, shading
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +21,7 @@ class Decomposition:
     """`reflectance * shading == image`: linear float32 arrays of one shape, (H, W) or (H, W, 3).
 
     Reflectance is scaled so that the 99th percentile of its largest channel is 0.9, and never exceeds 1.
-    Outside `mask` it is 1, and shading is the image.
+    Outside `mask` it is 1, and shading is the image. `tags` are the input file's, which `save` writes.
     """
 
     reflectance: Array
@@ -61,47 +43,31 @@ class Decomposition:
 
     def preview(self) -> Array:
         """The image, reflectance and shading side by side, as (H, 3 W, 3) 8-bit sRGB."""
-        return self._side_by_side(1)
-
-    def _side_by_side(self, step: int) -> Array:
-        image, reflectance, shading = (layer[::step, ::step] for layer in (self.image, self.reflectance, self.shading))
-        inside = ... if self.mask is None else self.mask[::step, ::step]
-
-        def white(layer: Array) -> float:
-            return (
-                float(np.percentile(layer[inside].ravel()[:: 1 + layer.size // 100_000 * 7], 99))
-                if layer[inside].size
-                else 1
-            )
-
-        panels = image / max(white(image), 1), reflectance, shading / (white(shading) or 1)
-        codes = np.concatenate([to_srgb(panel) for panel in panels], axis=1)
-        return codes if codes.ndim == 3 else np.dstack([codes] * 3)
+        return side_by_side(self.image, self.reflectance, self.shading, self.mask)
 
     def _repr_png_(self) -> bytes:
-        import PIL.Image
-
-        data = io.BytesIO()
-        PIL.Image.fromarray(self._side_by_side(1 + 3 * max(self.image.shape) // NOTEBOOK_WIDTH)).save(data, "PNG")
-        return data.getvalue()
+        return notebook_png(self.image, self.reflectance, self.shading, self.mask)
 
     def save(
         self,
         directory: PathLike,
         stem: str,
         *,
-        format: str = "png",
+        format: str | None = None,
+        depth: int | None = None,
         overwrite: bool = False,
         threads: int | None = None,
     ) -> Saved:
-        """Write STEM_reflectance and STEM_shading as "png" (16 bits), "tif", "exr" or "jpg".
+        """Write STEM_reflectance and STEM_shading as "png", "tif", "exr" or "jpg", or STEM_layers as "psd".
 
-        PNG and JPEG cannot hold shading above 1, so it is divided by a gain, which is noted in the files.
+        The default is PNG, or a float format for a float file or an HDR picture. `depth` is 8 or 16 bits.
+        Integers cannot hold shading above 1, so it is divided by a gain, which is noted in the files.
         """
+        format = format or ("exr" if self.tags.format == "png" and is_hdr(self.image) else self.tags.format)
         paths = layer_paths(directory, stem, format)
         for path in paths:
             refuse_existing(path, overwrite)
-        return Saved(paths, save_layers(layer_images(self), paths, {}, overwrite, thread_count(threads)))
+        return Saved(paths, save_layers(layer_images(self), paths, {}, overwrite, thread_count(threads), depth=depth))
 
     def recolor(
         self, region: ArrayLike, color: str | ImageLike, *, linear: bool | None = None, threads: int | None = None
@@ -112,39 +78,11 @@ class Decomposition:
         `decompose` takes an image, which repeats from the top left corner.
         """
         pixels = repaint(self.image, self.shading, self.mask, region, color, linear, thread_count(threads))
-        return Image(pixels, self.alpha)
+        return Image(pixels, self.alpha, tags=self.tags)
 
 
 def layer_images(result: Decomposition) -> tuple[Image, Image]:
-    return Image(result.reflectance, result.alpha), Image(result.shading, result.alpha)
-
-
-def save_layers(
-    layers: Sequence[Image],
-    paths: Sequence[Path | None],
-    record: dict[str, Any],
-    overwrite: bool,
-    threads: int,
-    gain: float | None = None,
-) -> float:
-    """Write the layers that have a path, side by side. Returns the gain."""
-    wanted = {k: path for k, path in enumerate(paths) if path}
-    if gain is None:
-        gain = (
-            max(1.0, float(layers[1].pixels.max()))
-            if file_format(wanted[min(wanted)].suffix) in INTEGER_FORMATS
-            else 1.0
-        )
-
-    def write(k: int) -> None:
-        write_recorded(
-            wanted[k],
-            layers[k],
-            {**record, "layer": LAYERS[k], "gain": gain},
-            gain if k else 1,
-            overwrite,
-            (threads + 1) // 2,
-        )
-
-    map_threads(write, list(wanted), threads)
-    return gain
+    reflectance, shading = (
+        Image(layer, result.alpha, tags=result.tags) for layer in (result.reflectance, result.shading)
+    )
+    return reflectance, shading

@@ -14,11 +14,45 @@ FLOOR = 0.01
 SAME = 0.06  # a change of log brightness beyond the noise that still counts as none
 SURPRISE = 0.2  # a larger local change of log shading means that the match was false
 CUT = 0.4  # a frame of which less than this matches the last one starts a new shot
+FADE = np.log(2)  # a change of exposure by this much, within about 1 / (1 - FADE_MEMORY) frames, is a fade or a flash
+FADE_MEMORY = 0.97
+DARK = 0.02  # a peak so low that 8 bits no longer hold the picture's contrast
+GAP = 1 / 16  # of a shot's highest peak; a dark frame below this is a gap in the shot
+FLASH, FLASH_FRAMES = 1.5, 12  # a frame this much brighter that matches nothing may be a flash, for this long
+
+
+class Shots:
+    """Finds the shot that each frame belongs to. A black gap or a flash only interrupts one."""
+
+    def __init__(self) -> None:
+        self._current: Shot | None = None
+        self._before_flash: Shot | None = None
+
+    def take(self, frame: Frame, picture: Picture, log_shading: Array, threads: int) -> "Shot":
+        current, earlier = self._current, self._before_flash
+        if current is not None and current.is_gap(frame):
+            return Shot(frame, picture, log_shading, current.whiteness)
+        if current is not None and current.length > FLASH_FRAMES:
+            earlier = self._before_flash = None
+        if earlier is not None and earlier.follow(frame, picture, log_shading, threads):
+            self._current, self._before_flash = earlier, None
+            return earlier
+        if current is not None and current.follow(frame, picture, log_shading, threads):
+            return current
+        self._current = Shot(frame, picture, log_shading)
+        before = earlier or current
+        self._before_flash = before if before and self._current.level > FLASH * before.level else None
+        return self._current
 
 
 class Shot:
-    def __init__(self, frame: Frame, picture: Picture, log_shading: Array) -> None:
-        self.scale = 0.0
+    def __init__(self, frame: Frame, picture: Picture, log_shading: Array, whiteness: float = 1.0) -> None:
+        self.whiteness = whiteness  # the last frame's reflectance, over a still's
+        self.length = 1
+        self.level = _level(frame)
+        self._scale = 0.0  # 0 while it is to be set from `whiteness`
+        self._fade = 0.0  # the log of the exposure's recent change
+        self._highest = frame.peak if len(frame.samples) else 0.0
         self.log_shading = log_shading
         self._layout = frame.pixels.shape
         self._light = _light(picture)
@@ -28,9 +62,18 @@ class Shot:
         self._still: Array = np.zeros(self._light.shape, bool)
         self._average = np.zeros(frame.shape, np.float32)
 
+    def is_gap(self, frame: Frame) -> bool:
+        return not len(frame.samples) or frame.peak < min(DARK, GAP * self._highest)
+
+    def scale(self, still: float) -> float:
+        """The factor on the latest frame's shading, given the one that it would have as a still."""
+        self._scale = self._scale or still / self.whiteness
+        self.whiteness = still / self._scale
+        return self._scale
+
     def follow(self, frame: Frame, picture: Picture, log_shading: Array, threads: int) -> bool:
         """Take in the next frame's own estimate, unless it belongs to another shot."""
-        if frame.pixels.shape != self._layout:
+        if frame.pixels.shape != self._layout or not self._highest:
             return False
         light = _light(picture)
         remembered = np.stack([self._light, self._frames, *self.log_shading])
@@ -51,8 +94,17 @@ class Shot:
             return False
 
         gain = drift * frame.peak / self._peak
-        self._blend(log_shading, np.where(still, remembered[1:], before[1:]), gain, matched, still)
-        self._still = still
+        # Fades and flashes crush or clip the tones, so their gains do not add up. The whitest paint is held instead.
+        fade, step = FADE_MEMORY * self._fade + np.log(gain), abs(np.log(gain))
+        fading = step > 0.01 and (max(abs(fade), abs(self._fade), step) > FADE or frame.peak < DARK)
+        if fading:
+            self._scale = 0.0
+        if fading and step > SURPRISE:  # the past was seen in other tones
+            self.log_shading, self._keep, self._frames = log_shading, 0.0, np.full_like(light, 2)
+        else:
+            self._blend(log_shading, np.where(still, remembered[1:], before[1:]), gain, matched, still)
+        self._fade, self._highest = fade, max(self._highest, frame.peak)
+        self._still, self.level, self.length = still, _level(frame), self.length + 1
         self._light, self._peak, self._exposure = light, frame.peak, self._exposure * gain
         return True
 
@@ -92,6 +144,10 @@ def _broadly(sums: Array, halvings: int) -> Array:
     if halvings == 0:
         return fill_outside(blur(sums, 1.5))
     return double(_broadly(halve(sums), halvings - 1), sums.shape[1:])
+
+
+def _level(frame: Frame) -> float:
+    return float(frame.sampled.mean()) if len(frame.samples) else 0.0
 
 
 def _light(picture: Picture) -> Array:

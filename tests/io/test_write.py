@@ -1,11 +1,13 @@
 import subprocess
 import sys
 
+import imagecodecs
 import numpy as np
 import pytest
 
 import fastintrinsic as fi
-from fastintrinsic.io.write import read_record
+from fastintrinsic.color import from_srgb
+from fastintrinsic.io.write import read_record, write_recorded
 from tests import scenes
 
 
@@ -67,3 +69,33 @@ for name, size in sizes.items():
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert run.stdout.count("refused") == 8
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("format", ["png", "tif"])
+@pytest.mark.parametrize("depth", [8, 16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_integer_depths_hold_the_exact_codes(rng, tmp_path, format, depth, channels):
+    codes = rng.integers(2**depth, size=(300, 500, channels), dtype=f"u{depth // 8}")  # more than one band
+    values = codes / (2**depth - 1)
+    colors, alpha = (values, None) if channels % 2 else (values[..., :-1], values[..., -1])
+    fi.write_image(path := tmp_path / f"a.{format}", fi.Image(from_srgb(colors), alpha), depth=depth)
+    found = imagecodecs.imread(path)
+    assert found.dtype == codes.dtype
+    assert np.abs(found.reshape(codes.shape).astype(int) - codes).max() <= depth // 16
+    np.testing.assert_allclose(np.atleast_3d(fi.read_image(path).pixels), from_srgb(colors), atol=2e-4)
+
+
+def test_a_depth_that_the_format_lacks_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="8 bits, not 16"):
+        fi.write_image(tmp_path / "a.jpg", np.ones((2, 2)), depth=16)
+
+
+def test_a_hot_pixel_goes_to_a_float_format_and_never_crushes_the_shading(tmp_path):
+    pixels = scenes.patches((48, 64)).astype(np.float32)
+    pixels[20, 30] = 1e6
+    result = fi.decompose(pixels, linear=True)
+    assert (fi.read_image(result.save(tmp_path, "a").paths[1]).pixels == result.shading).all()
+    with pytest.raises(ValueError, match="use the format exr"):
+        result.save(tmp_path, "b", format="png")
+    with pytest.raises(ValueError, match="use the format exr"):
+        write_recorded(tmp_path / "c.png", fi.Image(pixels), {}, 1, False, 1)

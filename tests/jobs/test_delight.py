@@ -46,3 +46,11 @@ def test_the_command_writes_what_the_function_gives(tmp_path):
     assert (run.exit_code, run.output) == (0, "")
     expected = fi.delight(tmp_path / "a.png", strength=0.8, tileable=True).pixels
     np.testing.assert_allclose(fi.read_image(tmp_path / "a_delit.png").pixels, expected, atol=1e-4)
+
+
+def test_one_hot_pixel_leaves_the_level_alone():
+    plain = fi.decompose(IMAGE).image
+    hot = plain.copy()
+    hot[40, 70] = 1e6
+    ratio = fi.delight(hot, linear=True).pixels / fi.delight(plain, linear=True).pixels
+    assert np.median(ratio) == pytest.approx(1, abs=0.03)

@@ -1,13 +1,9 @@
 import itertools
-import subprocess
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 import fastintrinsic as fi
-from fastintrinsic.cli import main
-from fastintrinsic.io.movies import movie_writer, read_movie
 from tests import scenes
 
 PAINT = scenes.patches((160, 288)) * scenes.mottled((160, 288)).mean(axis=2, keepdims=True) * 2.5
@@ -68,43 +64,41 @@ def test_frames_are_taken_one_at_a_time(method):
         np.testing.assert_allclose(result.reflectance * result.shading, result.image, atol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # imageio-ffmpeg leaves pipes open
-def test_the_command_keeps_frame_rate_and_rotation(tmp_path):
-    ffmpeg = pytest.importorskip("imageio_ffmpeg").get_ffmpeg_exe()
-    with movie_writer(tmp_path / "flat.mp4", (51, 70), 30000 / 1001, False) as append:
-        for frame in film([WORLD[:51, :70]] * 6):
-            append(frame)
-    source = tmp_path / "-a:b.mp4"
-    subprocess.run(
-        [ffmpeg, "-v", "error", "-display_rotation", "90", "-i", tmp_path / "flat.mp4", "-c", "copy", source],
-        check=True,
-    )
-    assert CliRunner().invoke(main, ["video", str(source), "-o", str(tmp_path)]).exit_code == 0
-    properties, frames = read_movie(tmp_path / "-a:b_reflectance.mp4")
-    assert (properties["fps"], [frame.shape for frame in frames]) == (29.97, [(70, 51, 3)] * 6)
-    assert "--overwrite" in CliRunner().invoke(main, ["video", str(source), "-o", str(tmp_path)]).output
+def exposed(levels, view=WORLD[:96, :128]):
+    """Faded as editors do it, on the codes."""
+    return [(fi.to_srgb(view) * float(level)).clip(0, 255).astype(np.uint8) for level in levels]
 
 
-def test_folders_of_frames_share_one_gain_and_multiply_back(tmp_path):
-    frames = [WORLD[:40, :50] * exposure for exposure in (0.3, 0.6, 1)]
-    for number, frame in zip((2, 10, 11), frames, strict=True):
-        fi.write_image(tmp_path / f"in/{number}.png", frame)
-    run = CliRunner().invoke(main, ["video", str(tmp_path / "in"), "-o", str(tmp_path)])
-    gain = float(run.stdout.split()[-1].rstrip(")"))
-    for number, frame in enumerate(frames, 1):
-        reflectance, shading = (
-            fi.read_image(tmp_path / f"in_{layer}/{number:06d}.png").pixels for layer in ("reflectance", "shading")
-        )
-        np.testing.assert_allclose(reflectance * shading * gain, frame, atol=2e-4)
+@pytest.mark.parametrize(
+    "levels",
+    [
+        [0, 1, 1],
+        np.linspace(0, 1, 13),
+        np.linspace(0, 1, 60),
+        [1, *np.linspace(1, 0.02, 10), *np.linspace(0.05, 1, 4)],
+        [1, 1, 2.5, 1.6, 1],
+        [1, 1, 255, 255, 1],
+        [255, 4, 2, 1.4, 1],
+    ],
+)
+def test_the_scale_survives_fades_and_flashes(levels):
+    frames = exposed([*levels, *[1] * 12])
+    *_, last = fi.decompose_video(frames)
+    assert last.reflectance.mean() == pytest.approx(fi.decompose(frames[-1]).reflectance.mean(), rel=0.1)
 
 
-@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_a_video_that_breaks_off_is_named_and_leaves_no_output(tmp_path):
-    ffmpeg, source = pytest.importorskip("imageio_ffmpeg").get_ffmpeg_exe(), tmp_path / "a.mp4"
-    subprocess.run(
-        [ffmpeg, "-v", "error", "-f", "lavfi", "-i", "testsrc=d=4:s=64x48", "-movflags", "faststart", source],
-        check=True,
-    )
-    source.write_bytes(source.read_bytes()[: source.stat().st_size * 4 // 5])
-    run = CliRunner().invoke(main, ["video", str(source), "-o", str(tmp_path)])
-    assert (run.exit_code, "truncated" in run.output, list(tmp_path.iterdir())) == (1, True, [source])
+@pytest.mark.parametrize("interruption", [[0, 0], [255], [0.02]])
+def test_a_shot_resumes_with_its_own_scale(interruption):
+    dim = 0.4 * WORLD[:96, :128]
+    with_card = dim.copy()
+    with_card[10:30, 10:30] = 0.9
+    frames = exposed([1, 1], dim) + exposed([1, 1, *interruption, 1], with_card)
+    levels = [np.median(result.reflectance) for result in fi.decompose_video(frames)]
+    assert levels[-1] == pytest.approx(levels[3], rel=0.03)
+    assert levels[-1] > 1.3 * np.median(fi.decompose(frames[-1]).reflectance)
+
+
+def test_working_pixels_outranks_the_method():
+    frame = fi.to_srgb(WORLD)
+    result = next(fi.decompose_video([frame], method=fi.Boosted(max_pixels=4096), working_pixels=frame.size))
+    np.testing.assert_allclose(result.reflectance, fi.decompose(frame, method="boosted").reflectance, atol=1e-5)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.pixels import load_mask, load_pixels, mask_bytes, store_pixels
+from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.elementary import exp
 from fastintrinsic.kernels.runtime.jit import kernel
 from fastintrinsic.kernels.runtime.simd import LANES, cast, load_some, total, where, zeros
@@ -13,20 +14,36 @@ from fastintrinsic.kernels.runtime.threads import bands, map_threads
 
 
 def divide_out(
-    pixels: Array, log_shading: Array, gains: Array, ceiling: float, mask: Array | None, out: Array, threads: int
+    pixels: Array,
+    log_shading: Array,
+    gains: Array,
+    ceiling: float,
+    mask: Array | None,
+    out: Array,
+    threads: int,
+    outlier: float = LARGEST,
 ) -> Array:
     """Write `gains * pixels / exp(log_shading)` inside the mask, scaled down where it would pass `ceiling`.
 
-    Returns the sums of each channel inside the mask, before and after, as (2, 3).
+    Returns the sums of each channel inside the mask, before and after, as (2, 3). They leave out the pixels that
+    were brighter than `outlier`.
     """
-    work = functools.partial(_divide_out, pixels, log_shading, gains, ceiling, mask_bytes(mask), out)
+    work = functools.partial(_divide_out, pixels, log_shading, gains, ceiling, outlier, mask_bytes(mask), out)
     parts = map_threads(lambda band: work(*band), bands(len(pixels), pixels.shape[1], 1 << 17), threads)
     return np.sum(parts, axis=0).reshape(2, 3)
 
 
 @kernel
 def _divide_out(
-    pixels: Array, log_shading: Array, gains: Array, ceiling: float, mask: Array, out: Array, start: int, stop: int
+    pixels: Array,
+    log_shading: Array,
+    gains: Array,
+    ceiling: float,
+    outlier: float,
+    mask: Array,
+    out: Array,
+    start: int,
+    stop: int,
 ) -> tuple[float, ...]:
     width, last = pixels.shape[1], len(log_shading) - 1
     old_r = old_g = old_b = new_r = new_g = new_b = zeros(np.float64)
@@ -44,6 +61,7 @@ def _divide_out(
                 where(used > 0, b / excess, blue),
             )
             store_pixels(out, y, x, r, g, b)
+            used = where(max(max(red, green), blue) > outlier, 0, used)
             old_r, new_r = old_r + cast(red * used, np.float64), new_r + cast(r * used, np.float64)
             old_g, new_g = old_g + cast(green * used, np.float64), new_g + cast(g * used, np.float64)
             old_b, new_b = old_b + cast(blue * used, np.float64), new_b + cast(b * used, np.float64)

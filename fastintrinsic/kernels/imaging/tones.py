@@ -43,10 +43,18 @@ def clamp(pixels: Array, mask: Array | None, out: Array, threads: int) -> bool:
     return all(run_bands(run, pixels.shape, threads))
 
 
-def encode_srgb(pixels: Array, gain: float, dtype: type, threads: int) -> Array:
-    """`pixels / gain` on sRGB's tone scale: clipped and rounded for an unsigned type, neither for float32."""
+def limit_shading(reflectance: Array, shading: Array, most: float, threads: int) -> bool:
+    """Lower shading to `most` in place, and raise reflectance to match. Returns whether that stays within 1."""
+    return all(run_bands(_limit_shading, shading.shape, threads, _rows(reflectance), _rows(shading), most))
+
+
+def encode_srgb(pixels: Array, gain: float, dtype: type, threads: int, white: int | None = None) -> Array:
+    """`pixels / gain` on sRGB's tone scale: clipped and rounded for an unsigned type, neither for float32.
+
+    `white` is the code of 1, if that is not the type's largest.
+    """
     out: Array = empty(pixels.shape, dtype)
-    top = 0 if dtype is np.float32 else np.iinfo(dtype).max
+    top = 0 if dtype is np.float32 else white or np.iinfo(dtype).max
     run_bands(_encode, pixels.shape, threads, _rows(pixels), 1 / gain, top, _rows(out))
     return out
 
@@ -78,6 +86,19 @@ def _clamp(pixels: Array, out: Array, start: int, stop: int) -> int:
                 return y
             store_some(out, (y, x), width - x, max(value, 0))
     return stop
+
+
+@kernel
+def _limit_shading(reflectance: Array, shading: Array, most: float, start: int, stop: int) -> bool:
+    end, fits = stop * shading.shape[1], True
+    for at in range(start * shading.shape[1], end, LANES):
+        light = load_some(shading, at, end - at)
+        if any_lane(light > most):
+            paint = load_some(reflectance, at, end - at) * max(light / most, 1)
+            store_some(reflectance, at, end - at, paint)
+            store_some(shading, at, end - at, min(light, most))
+            fits &= not any_lane(paint > 1.001)
+    return fits
 
 
 @kernel

@@ -1,0 +1,44 @@
+"""JPEG files."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from fastintrinsic.checks import Array
+from fastintrinsic.color import Tags
+from fastintrinsic.io.formats.exif import exif_bytes, output_exif
+from fastintrinsic.io.formats.oiio import open_input
+from fastintrinsic.io.formats.pillow import open_pillow
+from fastintrinsic.io.formats.stored import Opened, damaged
+
+QUALITY = 95
+# libjpeg only warns of these, and makes up the pixels. Its other warnings, such as of padding, cost nothing.
+_LOST_PIXELS = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.IGNORECASE)
+
+
+def open_jpeg(path: Path) -> Opened:
+    pillow = open_pillow(path, "jpg")
+
+    def load() -> tuple[Array, Array | None]:
+        with open_input(path) as source:  # Pillow would hide libjpeg's warnings
+            inks = source.spec().getattribute("jpeg:ColorSpace") in ("CMYK", "YCbCrK")
+            codes, warnings = source.read_image("uint8"), source.geterror()
+        if codes is None or _LOST_PIXELS.search(warnings):
+            raise damaged(warnings)
+        return pillow.load() if inks else (codes, None)
+
+    return Opened(pillow.header, load)
+
+
+def write_jpeg(path: Path, codes: Array, profile: bytes | None, tags: Tags, record: dict[str, Any] | None) -> None:
+    import imageio.v3 as imageio
+
+    options: dict[str, Any] = {
+        "icc_profile": profile,
+        "exif": exif_bytes(output_exif(tags, record)),
+        "dpi": tags.dpi or (0, 0),
+    }
+    data = imageio.imwrite(
+        "<bytes>", codes, plugin="pillow", extension=".jpg", quality=QUALITY, subsampling=0, **options
+    )
+    path.write_bytes(data)

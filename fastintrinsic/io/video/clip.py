@@ -1,0 +1,41 @@
+"""A video file or a folder of frames, as the jobs see it."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fastintrinsic.io.formats.stored import Stored
+
+DEFAULT_RATE = Fraction(24)
+
+
+class ClipFrame(NamedTuple):
+    picture: Stored | Path
+    name: str  # of its file in a folder of frames, without the extension
+    start: int  # in the clip's ticks
+    duration: int
+    pixel_aspect: Fraction = Fraction(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    stem: str
+    frames: Callable[[], Generator[ClipFrame, None, None]]
+    count: int  # an estimate, for a video file
+    format: str  # the output format that suits it
+    hdr: bool
+    record: dict[str, Any] | None  # what we noted in it, if it is one of ours
+    rate: Fraction = DEFAULT_RATE
+    tick: Fraction = 1 / DEFAULT_RATE  # in seconds
+    depth: int = 8  # of a video file that keeps its precision
+    sound: Path | None = None  # the file that has it
+
+
+def import_av() -> Any:
+    try:
+        import av
+    except ImportError as error:
+        raise ImportError('video files need PyAV: install the "video" extra') from error
+    return av

@@ -1,0 +1,140 @@
+"""Writing a video file or a folder of frames. Neither takes its name until it is whole."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.color import from_srgb
+from fastintrinsic.io.atomic import refuse_existing, replacing
+from fastintrinsic.io.folders import image_files
+from fastintrinsic.io.formats.exif import record_text
+from fastintrinsic.io.profiles import to_srgb_primaries
+from fastintrinsic.io.transfer import BT709, BT2020, PQ, PQ_PEAK, PRIMARIES, SRGB, to_pq
+from fastintrinsic.io.video.clip import Clip, ClipFrame, import_av
+from fastintrinsic.io.video.read import DEEP_WHITE, exact_scaling
+from fastintrinsic.io.video.sound import Sound
+from fastintrinsic.io.write import read_record
+from fastintrinsic.kernels.imaging.tones import encode_srgb
+
+CONTAINERS = {"mp4": "mp4", "mkv": "matroska", "mov": "mov"}
+_X264 = {"crf": "16", "preset": "veryfast"}
+_MUXING = {"avoid_negative_ts": "disabled"}  # or the sound's lead-in would delay every frame
+_LIMITED_RANGE = 1
+
+Append = Callable[[Array, float, ClipFrame], None]
+
+
+def movie_depth(clip: Clip, depth: int | None) -> int:
+    if depth not in (None, 8, 10):
+        raise ValueError(f"video files are written with 8 or 10 bits, not {depth!r}")
+    return depth or clip.depth
+
+
+@contextmanager
+def movie_writer(
+    path: Path, clip: Clip, depth: int, record: dict[str, Any] | None, overwrite: bool, threads: int, pq: bool = False
+) -> Iterator[Append]:
+    """`append(pixels, gain, frame)`, which adds linear `pixels / gain` at the frame's time, with the clip's sound.
+
+    The file is H.264 with sRGB's curve and primaries, or with `pq`, BT.2100's. Each frame is encoded on a thread of
+    its own while the caller goes on, so the caller must leave its pixels alone.
+    """
+    av = import_av()
+    with replacing(path, overwrite) as partial, ExitStack() as stack:
+        try:
+            container = stack.enter_context(
+                av.open(f"file:{partial.absolute()}", "w", CONTAINERS[path.suffix[1:].lower()], _MUXING)
+            )
+            if record is not None:
+                container.metadata["comment"] = record_text(record)
+            encoder = _Encoder(container, clip, depth, pq, threads)
+            sound = Sound(container, clip.sound and stack.enter_context(av.open(f"file:{clip.sound.absolute()}")))
+            pool = stack.enter_context(ThreadPoolExecutor(1))
+            pending: list[Future[None]] = []
+
+            def encode(pixels: Array, gain: float, frame: ClipFrame) -> None:
+                encoder.encode(pixels, gain, frame)
+                sound.copy_until(float(frame.start * clip.tick))
+
+            def append(pixels: Array, gain: float, frame: ClipFrame) -> None:
+                pending.append(pool.submit(encode, pixels, gain, frame))
+                if len(pending) > 1:
+                    pending.pop(0).result()
+
+            yield append
+            for future in pending:
+                future.result()
+            container.mux(encoder.stream.encode())
+            sound.finish()
+            container.close()
+        except av.FFmpegError as error:
+            raise OSError(f"FFmpeg could not write {path} ({error.strerror})") from error
+
+
+class _Encoder:
+    def __init__(self, container: Any, clip: Clip, depth: int, pq: bool, threads: int) -> None:
+        self.stream = container.add_stream("libx264", clip.rate, options=_X264)
+        self._deep, self._pq, self._tick = depth > 8, pq, clip.tick
+        self._scaler = import_av().video.reformatter.VideoReformatter()
+        self._shape: tuple[int, ...] | None = None
+        codec = self.stream.codec_context
+        self.stream.time_base = codec.time_base = clip.tick
+        codec.thread_type, codec.thread_count = "FRAME", threads
+        codec.colorspace = codec.color_primaries = BT2020 if pq else BT709
+        codec.color_trc, codec.color_range = PQ if pq else SRGB, _LIMITED_RANGE
+
+    def encode(self, pixels: Array, gain: float, frame: ClipFrame) -> None:
+        codec, (height, width) = self.stream.codec_context, pixels.shape[:2]
+        if self._shape is None:
+            self._shape = height, width
+            codec.height, codec.width, codec.sample_aspect_ratio = height, width, frame.pixel_aspect
+            codec.pix_fmt = ("yuv444p" if (height | width) & 1 else "yuv420p") + "10le" * self._deep
+        if (height, width) != self._shape:
+            raise ValueError("the frames differ in size, which a video file cannot hold")
+        codes = self._codes(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), gain)
+        rgb = import_av().VideoFrame.from_numpy_buffer(codes, "rgb24" if codes.itemsize == 1 else "rgb48le")
+        yuv = self._scaler.reformat(
+            rgb,
+            format=codec.pix_fmt,
+            dst_colorspace="BT2020" if self._pq else "ITU709",
+            dst_color_range="MPEG",
+            interpolation=exact_scaling("BILINEAR"),
+            threads=1,
+        )
+        yuv.pts, yuv.duration, yuv.time_base = frame.start, frame.duration, self._tick
+        self.stream.container.mux(self.stream.encode(yuv))
+
+    def _codes(self, pixels: Array, gain: float) -> Array:
+        if self._pq:
+            wide = pixels @ np.linalg.inv(to_srgb_primaries(PRIMARIES[BT2020])).T.astype(np.float32)
+            # By a table on sRGB's codes, which are nearly as even to the eye.
+            table = np.rint(to_pq(from_srgb(np.linspace(0, 1, 65536)) * PQ_PEAK) * DEEP_WHITE).astype(np.uint16)
+            return table[encode_srgb(wide, gain * PQ_PEAK, np.uint16, 1)]
+        if self._deep:
+            return encode_srgb(pixels, gain, np.uint16, 1, DEEP_WHITE)
+        return encode_srgb(pixels, gain, np.uint8, 1)
+
+
+@contextmanager
+def frame_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """A hidden folder to fill. Its frames then replace all those of an earlier run; other files stay."""
+    refuse_existing(folder, overwrite)
+    if folder.is_file():
+        raise NotADirectoryError(f"{folder} is a file, but the frames need a folder")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(
+        ".partial", ".fastintrinsic-", folder if folder.is_dir() else folder.parent
+    ) as new:
+        yield Path(new)
+        folder.mkdir(exist_ok=True)
+        for old in image_files(folder):
+            if old.stem.isdigit() or read_record(old) is not None:
+                old.unlink()
+        for frame in sorted(Path(new).iterdir()):
+            frame.replace(folder / frame.name)
