@@ -50,6 +50,9 @@ max_pixels = click.option(
     help="Estimate the light of larger pictures at this size. More keeps finer shading, and takes longer.",
 )
 picture = together(
+    click.option(
+        "--depth", type=click.Choice([8, 16]), help="Bits of a channel.  [default: 16, or float for tif and exr]"
+    ),
     click.option("-m", "--mask", type=FILE, help="A picture that is white where pixels are to be used."),
     click.option(
         "-l", "--linear", flag_value=True, default=None, help="The inputs are linear, whatever their tags say."

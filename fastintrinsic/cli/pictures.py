@@ -18,13 +18,16 @@ _batch = options.together(
     options.max_pixels,
     options.shading(),
     options.picture,
-    click.option("--format", type=click.Choice(["png", "tif", "exr", "jpg"])),
     click.option("--tileable", flag_value=True, default=None, help="The inputs tile, and so must the results."),
     click.option("--same-material", type=options.FILE, help="Strokes, one colour for each material."),
     click.option("--same-light", type=options.FILE, help="Strokes, one colour for each evenly lit area."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     options.common,
 )
+
+
+def _format(*names: str) -> Callable[[options.Command], options.Command]:
+    return click.option("--format", type=click.Choice(names), help="[default: png, or a float format for float input]")
 
 
 @click.command()
@@ -41,6 +44,7 @@ def demo(directory: Path, overwrite: bool, threads: int | None, quiet: bool) -> 
 
 @click.command()
 @_batch
+@_format("png", "tif", "exr", "jpg", "psd")
 def decompose(**arguments: Any) -> None:
     """Write STEM_reflectance and STEM_shading for files and folders.
 
@@ -51,6 +55,7 @@ def decompose(**arguments: Any) -> None:
 
 @click.command()
 @_batch
+@_format("png", "tif", "exr", "jpg")
 @click.option("--strength", type=click.FloatRange(0, 1), help="0 leaves the input as it is.  [default: 1]")
 def delight(**arguments: Any) -> None:
     """Take the light out of textures, writing STEM_delit."""

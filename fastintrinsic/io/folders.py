@@ -6,11 +6,10 @@ import stat
 from collections import deque
 from pathlib import Path
 
-SUFFIX = re.compile(
-    r"\.(avif|bmp|exr|gif|hdr|hei[cf]|hif|jfif|jpe?g|jpe|jxl|mpo|p[bfgnp]m|png|tga|tiff?|webp"
-    r"|3fr|arw|cr[23w]|dng|iiq|nef|nrw|orf|pef|raf|rw[2l]|srw)",
-    re.IGNORECASE,
-)
+from fastintrinsic.io.formats import raw
+
+_DEVELOPED = r"\.(avif|bmp|exr|gif|hdr|hei[cf]|hif|jfif|jpe?g|jpe|jxl|mpo|p[bfgnp]m|png|tga|tiff?|webp)"
+SUFFIX = re.compile("|".join([_DEVELOPED, *map(re.escape, sorted(raw.SUFFIXES))]), re.IGNORECASE)
 
 
 def image_files(folder: Path, *, recursive: bool = False, required: bool = False) -> list[Path]:

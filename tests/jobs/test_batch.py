@@ -14,6 +14,7 @@ from PIL import Image
 
 import fastintrinsic as fi
 from fastintrinsic.cli import main
+from fastintrinsic.io.read import read_codes
 from fastintrinsic.jobs.batch import record
 from tests import scenes
 
@@ -133,7 +134,7 @@ def test_overwrite_makes_current_outputs_again(tmp_path):
     assert stamps(out) != before
 
 
-@pytest.mark.parametrize("format", ["png", "tif", "exr", "jpg"])
+@pytest.mark.parametrize("format", ["png", "tif", "exr", "jpg", "psd"])
 def test_a_damaged_output_does_not_pass_for_current(tmp_path, format):
     inputs, out = save(tmp_path, "a.png"), tmp_path / "out"
     path = fi.decompose_files(inputs, out, format=format)[0].outputs[-1]
@@ -165,9 +166,11 @@ def test_the_command_and_the_function_share_their_defaults(tmp_path):
         assert function(inputs, tmp_path / name, tileable=False)[0].error is None
 
 
-@pytest.mark.parametrize("option", [{"method": "best"}, {"shading": "blue"}, {"format": "doc"}, {"strength": 1}])
+@pytest.mark.parametrize(
+    "option", [{"method": "best"}, {"shading": "blue"}, {"format": "doc"}, {"strength": 1}, {"depth": 12}]
+)
 def test_a_bad_option_fails_the_call(tmp_path, option):
-    with pytest.raises((ValueError, TypeError), match=r"best|blue|doc|strength"):
+    with pytest.raises((ValueError, TypeError), match=r"best|blue|doc|strength|12"):
         fi.decompose_files(save(tmp_path, "a.png"), tmp_path / "out", **option)
 
 
@@ -262,3 +265,28 @@ def test_on_dask_a_fatal_file_fails_alone_and_no_failure_is_replayed(tmp_path):
         assert [outcome.input.name for outcome in outcomes if outcome.error] == ["2.png"]
         assert fi.decompose_files(tmp_path / "late.png", tmp_path / "out", executor=executor)[0].error
         assert fi.decompose_files(save(tmp_path, "late.png"), tmp_path / "out", executor=executor)[0].error is None
+
+
+def test_each_file_gets_a_format_that_holds_it(tmp_path):
+    save(tmp_path, "in/plain.png")
+    bright = 8 * fi.read_image(tmp_path / "in/plain.png").pixels
+    fi.write_image(tmp_path / "in/bright.exr", bright)
+    assert command("delight", tmp_path / "in", "--strength", 0, "-o", tmp_path / "out").exit_code == 0
+    assert names(tmp_path / "out") == ["bright_delit.exr", "plain_delit.png"]
+    assert np.allclose(fi.read_image(tmp_path / "out/bright_delit.exr").pixels, bright)
+    clipped, small = fi.delight_files(tmp_path / "in", tmp_path / "small", depth=8)
+    assert "would clip" in clipped.error
+    assert read_codes(small.outputs[0]).codes.dtype == np.uint8
+    assert "other settings" in fi.delight_files(tmp_path / "in/plain.png", tmp_path / "small")[0].error
+
+
+def test_the_command_sets_the_working_size_and_keeps_tags(tmp_path):
+    photo, out = tmp_path / "a.jpg", tmp_path / "out"
+    Image.fromarray(PHOTO).save(photo, dpi=(600, 600))
+    words = "decompose", photo, "-o", out, "--max-pixels", 500
+    assert command(*words, "--method", "boosted").exit_code == 0
+    expected = fi.decompose(photo, method=fi.Boosted(max_pixels=500)).reflectance
+    assert np.allclose(fi.read_image(out / "a_reflectance.png").pixels, expected, atol=1e-4)
+    with Image.open(out / "a_reflectance.png") as saved:
+        assert saved.info["dpi"] == pytest.approx((600, 600), abs=0.1)
+    assert "does not apply" in command(*words, "--method", "retinex").output

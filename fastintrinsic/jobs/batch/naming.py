@@ -66,10 +66,7 @@ def _folder(folder: Path, skipped: set[Hashable], keeps_name: bool) -> list[Item
 
 
 def _is_output(path: Path) -> bool:
-    try:
-        return bool(_OUTPUT.fullmatch(path.stem)) and read_record(path) is not None
-    except OSError:
-        return False  # as an input it is reported, and never replaced
+    return bool(_OUTPUT.fullmatch(path.stem)) and read_record(path) is not None
 
 
 def _key(stem: Path) -> str:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastintrinsic.color import Image
+from fastintrinsic.io.layers import layer_paths, save_layers
 from fastintrinsic.io.write import file_format, write_recorded
 from fastintrinsic.jobs.batch.naming import output_stem
 from fastintrinsic.jobs.delight import delight
 from fastintrinsic.pipeline.decompose import decompose
-from fastintrinsic.pipeline.result import layer_images, layer_paths, save_layers
+from fastintrinsic.pipeline.result import layer_images
 
 
 class Product(NamedTuple):
@@ -33,9 +34,14 @@ def _delit_paths(stem: Path, format: str) -> tuple[Path, ...]:
 
 
 def _save_delit(
-    images: Sequence[Image], paths: Sequence[Path], record: dict[str, Any], overwrite: bool, threads: int
+    images: Sequence[Image],
+    paths: Sequence[Path],
+    record: dict[str, Any],
+    overwrite: bool,
+    threads: int,
+    depth: int | None,
 ) -> None:
-    write_recorded(paths[0], images[0], record, 1, overwrite, threads)
+    write_recorded(paths[0], images[0], record, 1, overwrite, threads, depth)
 
 
 LAYERS = Product(decompose, layer_images, _layer_paths, save_layers)

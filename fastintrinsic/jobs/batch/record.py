@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastintrinsic import models
+from fastintrinsic.io.formats.stored import naming_damage
 from fastintrinsic.io.read import read_codes
 from fastintrinsic.io.write import read_record
 from fastintrinsic.methods.base import Method
@@ -57,10 +58,20 @@ def why_stale(path: Path, record: dict[str, Any]) -> str | None:
         if found.get(key) != record[key]:
             return difference
     try:
-        read_codes(path)  # the record is in the header, which outlasts damage to the pixels
+        _decode(path)  # the record is in the header, which outlasts damage to the pixels
     except ValueError:
         return "is damaged"
     return None
+
+
+def _decode(path: Path) -> None:
+    if path.suffix == ".psd":
+        from psd_tools import PSDImage
+
+        with naming_damage():
+            PSDImage.open(path).numpy()
+    else:
+        read_codes(path)
 
 
 def _digest(path: Path) -> str:

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastintrinsic.checks import PathLike, boolean_mask, number
+from fastintrinsic.io.layers import layer_format
 from fastintrinsic.io.painted import read_mask
+from fastintrinsic.io.write import bit_depth
 from fastintrinsic.jobs.batch.dispatch import Failure, dispatch
 from fastintrinsic.jobs.batch.naming import identity, plan
 from fastintrinsic.jobs.batch.products import DELIT, LAYERS, Product
 from fastintrinsic.jobs.batch.record import plain_settings
-from fastintrinsic.jobs.batch.task import Task
+from fastintrinsic.jobs.batch.task import DEFAULT_FORMATS, Task
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.pipeline.decompose import Options
@@ -39,7 +41,7 @@ def decompose_files(paths: Paths, directory: PathLike, **options: Any) -> list[O
 
     It takes the options of `decompose`, where `mask` may be a file, and these:
 
-    - `format`: as for `Decomposition.save`.
+    - `format` and `depth`: as for `Decomposition.save`. The default is PNG, or a float format for a float file.
     - `overwrite`: make every output again. Without it, one that is whole, and was made from the same input with
       the same settings, version and shipped models, is left as it is, and any other is an error.
     - `companions`: files, such as strokes, that are neither decomposed nor replaced. The mask is one already.
@@ -63,7 +65,8 @@ def _run(
     /,
     *,
     executor: Executor | None = None,
-    format: str = "png",
+    format: str | None = None,
+    depth: int | None = None,
     companions: Iterable[PathLike] = (),
     overwrite: bool = False,
     progress: bool = False,
@@ -72,9 +75,10 @@ def _run(
 ) -> list[Outcome]:
     companion_files = [*map(Path, companions), *_files_among(given)]
     options = _checked(product, given)
-    settings = plain_settings(_defaults(product) | options)
-    formats = [format]
-    product.paths(directory, format)  # a bad format fails the call, not each file
+    settings = plain_settings(_defaults(product) | options | {"depth": depth})
+    formats = DEFAULT_FORMATS if format is None else [layer_format(format)]
+    product.paths(directory / "any", formats[0])  # these two raise now what each file would
+    bit_depth(formats[0], depth)
     items = plan(paths, companion_files)
     inputs = set(map(identity, [*companion_files, *(item.source for item in items)]))
     todo = [item for item in items if not item.problem]
@@ -85,7 +89,7 @@ def _run(
     def task(source: Path, stem: Path) -> Task:
         possible = (path for kind in formats for path in product.paths(stem, kind))
         protected = frozenset(path for path in possible if identity(path) in inputs)
-        return Task(product, source, stem, format, options, settings, protected, overwrite, each)
+        return Task(product, source, stem, format, depth, options, settings, protected, overwrite, each)
 
     tasks = [task(item.source.absolute(), folder / item.stem) for item in todo]
     folder.mkdir(parents=True, exist_ok=True)
