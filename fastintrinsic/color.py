@@ -23,8 +23,14 @@ class Tags:
     exif: bytes | None = None  # upright, and without the thumbnail or anything about the old encoding
     dpi: tuple[float, float] | None = None  # across and down
     geotiff: tuple[tuple[int, int, int, Any], ...] = ()  # each tag's code, type, count and value
-    format: str = "png"  # the output format that holds what the file held
+    floats: bool = False  # it has no white: it holds floats, PQ or HLG
+    tiff: bool = False
     record: dict[str, Any] | None = None  # what we noted in the file, if it is one of ours; not passed on
+
+    @property
+    def format(self) -> str:
+        """The output format that holds what the file held."""
+        return "tif" if self.geotiff or (self.tiff and self.floats) else "exr" if self.floats else "png"
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from fastintrinsic.cli import options
     "--max-pixels",
     "working_pixels",
     type=click.IntRange(1),
-    help="Estimate the light of larger frames at this size or less.  [default: 230400, which is 640x360]",
+    help="Estimate the light of larger frames at this size or less.  [default: 640x360, or a little more]",
 )
 @click.option("-m", "--mask", type=options.FILE, help="A picture that is white where pixels are to be used.")
 @click.option("-l", "--linear", flag_value=True, default=None, help="The frames are linear, whatever their tags say.")

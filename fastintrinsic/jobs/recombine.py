@@ -13,6 +13,7 @@ import numpy as np
 from fastintrinsic.checks import number
 from fastintrinsic.color import Image, Tags, is_hdr
 from fastintrinsic.io.atomic import refuse_existing
+from fastintrinsic.io.decode import open_picture
 from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.io.video.read import open_clip
 from fastintrinsic.io.video.write import CONTAINERS, frame_folder, movie_depth, movie_writer
@@ -51,10 +52,10 @@ def recombine(
     )
     if gain is None:
         gain = _recorded_gain(light.tags.record, None if floats[1] else paint.tags.record)
-    if gain is None and isinstance(shading, str | os.PathLike) and light.tags.format == "png":
+    if gain is None and isinstance(shading, str | os.PathLike) and not light.tags.floats:
         raise ValueError(_NO_GAIN)
     product = _multiply(paint, light, 1.0 if gain is None else gain)
-    if not floats[1] and light.tags.format == "png" and not is_hdr(product.pixels):
+    if not floats[1] and not light.tags.floats and not is_hdr(product.pixels):
         np.minimum(product.pixels, 1, out=product.pixels)  # rounded codes take white a little past 1
     return product
 
@@ -78,10 +79,8 @@ def recombine_files(
     if output.suffix[1:].lower() in FORMATS:
         if any(layer.is_dir() or layer.suffix[1:].lower() in CONTAINERS for layer in (reflectance, shading)):
             raise ValueError(f"frames do not fit in {output}; name a folder, or an mp4, mkv or mov file")
-        light = as_image(shading, None, threads)
         image = recombine(reflectance, shading, gain=gain, threads=threads)
-        hdr = light.tags.format != "png" and not light.tags.geotiff
-        _write_still(output, image, hdr, depth, overwrite, threads)
+        _write_still(output, image, open_picture(shading).header.tags.floats, depth, overwrite, threads)
     elif shading.suffix.lower()[1:] in FORMATS and not shading.is_dir():
         raise ValueError(f"two stills make a still: name a png, tif, exr or jpg file, not {output}")
     else:

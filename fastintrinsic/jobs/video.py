@@ -34,13 +34,11 @@ def decompose_video(
 
     Shading is averaged along the motion, wherever a frame matches the one before. A shot keeps one scale,
     through fades, black gaps and flashes, and a cut starts afresh. On still areas, sensor noise in brightness goes to
-    the shading. A frame above `working_pixels`, by default 640x360 or the method's own limit if that is lower, is
-    judged at a half, a third or less of its size. The other arguments are those of `decompose`.
+    the shading. A large frame is judged at a half, a third or less of its size: by default the smallest of these
+    that has 640x360 pixels, or else the largest within `working_pixels`. The other arguments are those of `decompose`.
     """
     options, threads = Options.of(method, shading, False, None), thread_count(threads)
-    if working_pixels is None:
-        working_pixels = min(WORKING_PIXELS, options.method.working_pixels or WORKING_PIXELS)
-    most = whole_number("working_pixels", working_pixels, 1)
+    most = None if working_pixels is None else whole_number("working_pixels", working_pixels, 1)
     if isinstance(frames, str | os.PathLike):
         frames = (frame.picture for frame in open_clip(Path(frames), threads).frames())
     source = iter(frames)
@@ -49,11 +47,17 @@ def decompose_video(
         shots = Shots()
         for image in source:
             frame = Frame.of(image, mask, linear, threads)
-            pixels = math.prod(frame.shape)
-            picture = frame.picture(pixels // math.ceil(math.sqrt(pixels / most)) ** 2, threads)
+            picture = frame.picture(_working_size(math.prod(frame.shape), most, options.method), threads)
             shot = shots.take(frame, picture, estimate(frame, picture, options, threads), threads)
             full = at_full_size(shot.log_shading.copy(), frame, picture, options, threads)
             shot.calm(frame, full, threads)
             yield layers(frame, full, shot.scale(white_scale(frame, full)), threads)
 
     return results()
+
+
+def _working_size(pixels: int, most: int | None, method: Method) -> int:
+    """A frame's pixels over a whole number squared, because such sizes are the fastest to shrink to."""
+    if most is not None:
+        return pixels // math.ceil(math.sqrt(pixels / most)) ** 2
+    return min(pixels // max(1, math.isqrt(pixels // WORKING_PIXELS)) ** 2, method.working_pixels or pixels)

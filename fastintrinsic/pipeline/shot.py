@@ -16,6 +16,7 @@ SURPRISE = 0.2  # a larger local change of log shading means that the match was 
 CUT = 0.4  # a frame of which less than this matches the last one starts a new shot
 FADE = np.log(2)  # a change of exposure by this much, within about 1 / (1 - FADE_MEMORY) frames, is a fade or a flash
 FADE_MEMORY = 0.97
+SETTLING, SETTLING_RATE = 24, 0.2  # frames after a fade in which the shading's memory refills, and the scale follows
 DARK = 0.02  # a peak so low that 8 bits no longer hold the picture's contrast
 GAP = 1 / 16  # of a shot's highest peak; a dark frame below this is a gap in the shot
 FLASH, FLASH_FRAMES = 1.5, 12  # a frame this much brighter that matches nothing may be a flash, for this long
@@ -47,11 +48,13 @@ class Shots:
 
 class Shot:
     def __init__(self, frame: Frame, picture: Picture, log_shading: Array, whiteness: float = 1.0) -> None:
-        self.whiteness = whiteness  # the last frame's reflectance, over a still's
+        self.whiteness = whiteness  # the shot's reflectance over a still's, when it was last steady
         self.length = 1
         self.level = _level(frame)
         self._scale = 0.0  # 0 while it is to be set from `whiteness`
+        self._settling = 0
         self._fade = 0.0  # the log of the exposure's recent change
+        self._always_clipped = _is_clipped(frame)
         self._highest = frame.peak if len(frame.samples) else 0.0
         self.log_shading = log_shading
         self._layout = frame.pixels.shape
@@ -68,7 +71,11 @@ class Shot:
     def scale(self, still: float) -> float:
         """The factor on the latest frame's shading, given the one that it would have as a still."""
         self._scale = self._scale or still / self.whiteness
-        self.whiteness = still / self._scale
+        if self._settling:
+            self._scale *= (still / self.whiteness / self._scale) ** SETTLING_RATE
+            self._settling -= 1
+        else:
+            self.whiteness = still / self._scale
         return self._scale
 
     def follow(self, frame: Frame, picture: Picture, log_shading: Array, threads: int) -> bool:
@@ -96,9 +103,11 @@ class Shot:
         gain = drift * frame.peak / self._peak
         # Fades and flashes crush or clip the tones, so their gains do not add up. The whitest paint is held instead.
         fade, step = FADE_MEMORY * self._fade + np.log(gain), abs(np.log(gain))
-        fading = step > 0.01 and (max(abs(fade), abs(self._fade), step) > FADE or frame.peak < DARK)
+        poorly_seen = frame.peak < DARK or (self._always_clipped and gain < 1)
+        fading = step > 0.01 and (max(abs(fade), abs(self._fade), step) > FADE or poorly_seen)
+        self._always_clipped &= _is_clipped(frame)
         if fading:
-            self._scale = 0.0
+            self._scale, self._settling = 0.0, SETTLING
         if fading and step > SURPRISE:  # the past was seen in other tones
             self.log_shading, self._keep, self._frames = log_shading, 0.0, np.full_like(light, 2)
         else:
@@ -144,6 +153,10 @@ def _broadly(sums: Array, halvings: int) -> Array:
     if halvings == 0:
         return fill_outside(blur(sums, 1.5))
     return double(_broadly(halve(sums), halvings - 1), sums.shape[1:])
+
+
+def _is_clipped(frame: Frame) -> bool:
+    return abs(frame.peak - 1) < 0.01
 
 
 def _level(frame: Frame) -> float:

@@ -43,6 +43,16 @@ def test_times_pixel_aspect_and_tags(tmp_path, format):
     assert "--overwrite" in video(source, "--format", format, status=1)
 
 
+def test_reordered_frames_in_an_avi_stay_evenly_spaced(tmp_path):
+    with av.open(tmp_path / "a.avi", "w") as box:
+        stream = box.add_stream("libx264", 25, width=64, height=48)
+        for shift in range(12):
+            box.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(PHOTO, shift, 1), "rgb24")))
+        box.mux(stream.encode())
+    video(tmp_path / "a.avi")
+    assert_allclose(np.diff([frame.time for frame in decoded(tmp_path / "a_shading.mp4")]), [0.04] * 11)
+
+
 def test_fps_sets_an_even_rate(tmp_path):
     video(write_movie(tmp_path / "a.mp4", [PHOTO] * 3, [0, 0.1, 0.5]), "--fps", "23.98")
     assert_allclose([frame.time for frame in decoded(tmp_path / "a_shading.mp4")], np.arange(3) * 1001 / 24_000)

@@ -56,7 +56,7 @@ def open_exr(path: Path, name: str | None) -> Opened:
         premultiplied=True,
         chromaticities=None if space.startswith("lin_rec709") else spec.getattribute("chromaticities"),
         color_space=None if space in _NO_CONVERSION else space,
-        tags=dataclasses.replace(header.tags, format="exr", record=record),
+        tags=dataclasses.replace(header.tags, floats=True, record=record),
     )
     return Opened(header, load)
 

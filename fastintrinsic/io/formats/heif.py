@@ -42,6 +42,6 @@ def open_heif(path: Path, avif: bool) -> Opened:
         profile=None if hdr else info.get("icc_profile") or None,
         cicp=cicp,
         levels=None if white == 255 else (0, white),
-        tags=dataclasses.replace(header.tags, format="exr" if hdr else "png"),
+        tags=dataclasses.replace(header.tags, floats=hdr),
     )
     return Opened(header, load)

@@ -89,7 +89,7 @@ def open_plain(path: Path) -> Opened:
             gamma=spec.getattribute("oiio:Gamma"),
             cicp=cicp[:2] if hdr else None,
             orientation=spec.get_int_attribute("Orientation", 1),
-            tags=Tags(format="exr" if hdr or str(spec.format) in ("half", "float") else "png"),
+            tags=Tags(floats=hdr or str(spec.format) in ("half", "float")),
         )
     return Opened(header, lambda: read_picture(path))
 

@@ -43,7 +43,7 @@ def from_pillow(image: Any) -> Stored:
 
 def _header(image: Any, exif: Any) -> Header:
     info = image.info
-    guessed = "jfif_unit" in info and not info["jfif_unit"]  # Pillow then makes up a resolution
+    guessed = image.format in ("JPEG", "MPO", "TIFF") and not info.get("jfif_unit")  # only EXIF can tell, then
     header = exif_header(exif, None if guessed or "dpi" not in info else (float(info["dpi"][0]), float(info["dpi"][1])))
     chromaticities = info.get("chromaticity")
     nclx = info.get("nclx_profile")

@@ -54,7 +54,7 @@ def open_png(path: Path) -> Opened:
     if len(cicp) == 4 and UNSPECIFIED not in cicp[:2]:
         shift = 8 if chunks[b"IHDR"][8] == 16 else 0
         levels = None if cicp[3] else (16 << shift, 235 << shift)
-        tags = dataclasses.replace(tags, format="exr" if cicp[1] in HDR_TRANSFERS else "png")
+        tags = dataclasses.replace(tags, floats=cicp[1] in HDR_TRANSFERS)
         header = Header(cicp=(cicp[0], cicp[1]), levels=levels, orientation=header.orientation)
     else:
         gamma, points = (np.frombuffer(chunks.get(name, b""), ">u4") / _FIXED_POINT for name in (b"gAMA", b"cHRM"))

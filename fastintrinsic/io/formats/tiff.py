@@ -69,7 +69,7 @@ def open_tiff(path: Path, page: int | None) -> Opened:
         premultiplied=EXTRASAMPLE.UNASSALPHA not in chosen.extrasamples and not lab,
         profile=None if lab else profile,
         pages=len(pictures),
-        tags=dataclasses.replace(header.tags, geotiff=tuple(tags.values()), format="tif" if floats or tags else "png"),
+        tags=dataclasses.replace(header.tags, geotiff=tuple(tags.values()), floats=floats, tiff=True),
     )
     return Opened(header, load)
 

@@ -60,8 +60,9 @@ def _open_folder(folder: Path) -> Clip:
     def frames() -> Generator[ClipFrame, None, None]:
         return (ClipFrame(file, file.stem, index, 1) for index, file in enumerate(files))
 
-    hdr = tags.format != "png" and not tags.geotiff
-    return Clip(folder.resolve().name, frames, len(files), tags.format, hdr, tags.record, depth=10 if hdr else 8)
+    return Clip(
+        folder.resolve().name, frames, len(files), tags.format, tags.floats, tags.record, depth=10 if tags.floats else 8
+    )
 
 
 @contextmanager
@@ -135,8 +136,9 @@ def _decode(path: Path, rate: Fraction, threads: int) -> Generator[ClipFrame, No
             if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
                 raise ValueError(f"{path} is truncated or damaged after frame {count}")
             for frame in frames:
-                # A bare stream has no times, and joined ones can run backwards.
-                start = frame.pts if frame.pts is not None and (start is None or frame.pts > start) else end
+                # A bare stream has no times, and joined ones can run backwards. AVI's are in decoding order.
+                time = frame.dts if stream.container.format.name == "avi" else frame.pts
+                start = time if time is not None and (start is None or time > start) else end
                 count, end = count + 1, start + (frame.duration or usual)
                 picture, aspect = _to_rgb(frame, scaler), stream.sample_aspect_ratio or Fraction(1)
                 turned = picture.header.orientation > 4

@@ -42,8 +42,8 @@ def movie_writer(
 ) -> Iterator[Append]:
     """`append(pixels, gain, frame)`, which adds linear `pixels / gain` at the frame's time, with the clip's sound.
 
-    The file is H.264 with sRGB's curve and primaries, or with `pq`, BT.2100's. Each frame is encoded on a thread of
-    its own while the caller goes on, so the caller must leave its pixels alone.
+    The file is H.264 with sRGB's curve and primaries, or with `pq`, BT.2100's. Frames are encoded on another
+    thread while the caller goes on, so the caller must leave its pixels alone.
     """
     av = import_av()
     with replacing(path, overwrite) as partial, ExitStack() as stack:
