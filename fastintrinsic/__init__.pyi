@@ -15,7 +15,11 @@ from .kernels.paper.gbp import propagate as propagate
 from .kernels.paper.stumps import train_adaboost as train_adaboost
 from .kernels.solver.poisson import integrate as integrate
 from .kernels.solver.system import ConvergenceError as ConvergenceError
+from .kernels.solver.system import System as System
+from .methods.base import Evidence as Evidence
+from .methods.base import Method as Method
 from .methods.boosted import Boosted as Boosted
+from .methods.network import Network as Network
 from .methods.retinex import Retinex as Retinex
 from .methods.tappen import Tappen as Tappen
 from .models.bank import filter_bank as filter_bank
@@ -26,5 +30,6 @@ from .pipeline.hints import Hints as Hints
 from .pipeline.result import Decomposition as Decomposition
 from .pipeline.sequence import decompose_sequence as decompose_sequence
 from .training.boosted import train_boosted as train_boosted
+from .training.default import train_network as train_network
 from .training.paper import train_logistic_retinex as train_logistic_retinex
 from .training.paper import train_tappen as train_tappen

@@ -5,12 +5,12 @@ from typing import Any
 import fastintrinsic
 
 # Each name, with the public class of its settings.
-_SETTINGS = {"boosted": "Boosted", "tappen": "Tappen", "retinex": "Retinex"}
+_SETTINGS = {"network": "Network", "boosted": "Boosted", "tappen": "Tappen", "retinex": "Retinex"}
 # A model's kind is the name of the method that runs it, except for these.
 _METHOD_OF_KIND = {"logistic-retinex": "tappen"}
 
 METHOD_NAMES = tuple(_SETTINGS)
-DEFAULT_METHOD = "boosted"
+DEFAULT_METHOD = "network"
 
 
 def settings_class(name: str) -> Any:

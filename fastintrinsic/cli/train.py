@@ -7,9 +7,12 @@ import click
 
 import fastintrinsic as fi
 from fastintrinsic.cli import options
+from fastintrinsic.method_names import DEFAULT_METHOD
 
+_SCENES = {"meshes", "materials", "work", "views", "scenes"}
 _APPLIES_TO = {
-    "boosted": {"scenes", "textures"},
+    "network": _SCENES | {"samples", "model"},
+    "boosted": _SCENES,
     "tappen": {"light_angle", "rounds", "fit_compatibility", "figure"},
     "logistic-retinex": {"light_angle"},
 }
@@ -17,13 +20,22 @@ _APPLIES_TO = {
 
 @click.command()
 @click.argument("folder", required=False, type=options.FOLDER)
-@click.option("--method", type=click.Choice(list(_APPLIES_TO)), default="boosted", show_default=True)
+@click.option("--method", type=click.Choice(list(_APPLIES_TO)), default=DEFAULT_METHOD, show_default=True)
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The model file.  [default: METHOD.json]"
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--scenes", type=click.IntRange(0), help="boosted: how many scenes to generate.  [default: as shipped]")
-@click.option("--textures", flag_value=True, default=None, help="boosted: train the model that `delight` uses.")
+@click.option("--meshes", type=options.FOLDER, help="A folder of meshes to render scenes from.")
+@click.option("--materials", type=options.FOLDER, help="A folder of tileable albedo maps for those scenes.")
+@click.option(
+    "--work",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keeps views and checkpoints, so that a run resumes.  [default with --meshes: OUTPUT.work]",
+)
+@click.option("--views", type=click.IntRange(1), help="How many views to render.  [default: as shipped]")
+@click.option("--scenes", type=click.IntRange(0), help="How many photographs the trees see.  [default: as shipped]")
+@click.option("--samples", type=click.IntRange(1), help="network: how many it sees.  [default: as shipped]")
+@click.option("--model", type=options.FILE, help="network: go on from this model.")
 @click.option("--light-angle", type=float, help="tappen: where the light in FOLDER comes from.  [default: 90]")
 @click.option("--rounds", type=click.IntRange(1), help="tappen: how many stumps.  [default: 10]")
 @click.option("--fit-compatibility", flag_value=True, default=None, help="tappen: refit a, b and c.")
@@ -41,10 +53,11 @@ def train(
     quiet: bool,
     **rest: Any,
 ) -> None:
-    """Train a model. With no options, this rebuilds the shipped one.
+    """Fine-tune the shipped network on FOLDER, or rebuild a model.
 
-    FOLDER holds your own examples. For boosted: ground truth as `evaluate` takes it, added to the generated
-    scenes. For the others: shading/ and reflectance/ folders of pictures, which replace the synthetic ones.
+    FOLDER holds your own examples. For network and boosted: ground truth as `evaluate` takes it. For the others:
+    shading/ and reflectance/ folders of pictures, which replace the synthetic ones. Rebuilding the network needs
+    --meshes and --materials.
     """
     from fastintrinsic.io.atomic import refuse_existing
     from fastintrinsic.io.write import write_picture
@@ -56,13 +69,13 @@ def train(
     for path in filter(None, (output, figure)):
         refuse_existing(path, overwrite)
         path.parent.mkdir(parents=True, exist_ok=True)
+    if "meshes" in given:
+        given.setdefault("work", output.with_suffix(".work"))
     model: Any
     if method == "logistic-retinex":
         model = fi.train_logistic_retinex(folder, seed=seed, **given)
     else:
-        model = (fi.train_boosted if method == "boosted" else fi.train_tappen)(
-            folder, seed=seed, progress=not quiet, threads=threads, **given
-        )
+        model = getattr(fi, f"train_{method}")(folder, seed=seed, progress=not quiet, threads=threads, **given)
     model.save(output, overwrite=overwrite)
     if figure:
         write_picture(figure, model.draw(), overwrite)

@@ -11,9 +11,8 @@ from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.kernels.solver.grid import edges_inside
 from fastintrinsic.kernels.solver.parts import label_parts
+from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method, Picture
-from fastintrinsic.methods.boosted import Boosted
-from fastintrinsic.models.load import shipped_model
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
 from fastintrinsic.pipeline.frame import Frame
 from fastintrinsic.pipeline.hints import Hints
@@ -28,7 +27,7 @@ def delight(
     *,
     strength: float = 1.0,
     tileable: bool = False,
-    method: str | Method | None = None,
+    method: str | Method = DEFAULT_METHOD,
     mask: ArrayLike | None = None,
     linear: bool | None = None,
     shading: str = "color",
@@ -39,9 +38,9 @@ def delight(
 
     `strength` runs from 0, the input, to 1. Separate islands of the mask that have one colour come out
     equally bright. Pixels outside the mask stay as they are, and only an HDR picture's pass 1.
-    The default `method` is `Boosted` with a model trained on textures. The other arguments are those of `decompose`.
+    The other arguments are those of `decompose`.
     """
-    options, threads = Options.of(method or texture_method(), shading, tileable, hints), thread_count(threads)
+    options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
     strength = number("strength", strength, 0, 1)
     if strength == 0:
         source = as_image(image, linear, threads)
@@ -71,10 +70,6 @@ def _ceiling(frame: Frame) -> float:
     """White, unless the picture already passes it."""
     hdr = is_hdr(frame.pixels) and (frame.mask is None or is_hdr(frame.pixels[frame.mask][None]))
     return LARGEST if hdr else 1.0
-
-
-def texture_method() -> Boosted:
-    return Boosted(shipped_model("textures"))
 
 
 def _level_islands(log_shading: Array, picture: Picture, tileable: bool) -> Array:

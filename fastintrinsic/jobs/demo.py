@@ -7,10 +7,10 @@ import numpy as np
 from fastintrinsic.color import Image
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.write import read_record, write_picture, write_recorded
+from fastintrinsic.jobs.showcase import showcase
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.pipeline.decompose import decompose
 from fastintrinsic.pipeline.result import layer_images, layer_paths, save_layers
-from fastintrinsic.training.scenes.showcase import showcase
 
 RECORD = {"input": "demo"}
 
@@ -23,7 +23,7 @@ def run_demo(directory: Path, overwrite: bool, threads: int | None) -> list[Path
         refuse_existing(
             path, overwrite or (path.is_file() and (read_record(path) or {}).get("input") == RECORD["input"])
         )
-    image = Image(np.minimum(showcase().image, 1))
+    image = Image(np.minimum(showcase(), 1))
     result = decompose(image, threads=threads)
     write_recorded(paths[0], image, RECORD, 1, True, threads)
     save_layers(layer_images(result), paths[1:3], RECORD, True, threads)

@@ -11,6 +11,7 @@ from fastintrinsic.checks import PathLike, whole_number
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.io.video.read import open_clip
 from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, layers, white_scale
 from fastintrinsic.pipeline.frame import Frame
@@ -23,10 +24,10 @@ WORKING_PIXELS = 640 * 360
 def decompose_video(
     frames: Iterable[ImageLike] | PathLike,
     *,
-    method: str | Method = "boosted",
+    method: str | Method = DEFAULT_METHOD,
     mask: ArrayLike | None = None,
     linear: bool | None = None,
-    shading: str = "gray",
+    shading: str | None = None,
     working_pixels: int | None = None,
     threads: int | None = None,
 ) -> Iterator[Decomposition]:

@@ -45,6 +45,7 @@ class Evidence:
     light_angle: float | None = None
     norm: str = "l2"
     iterations: int | None = None  # a fixed budget for the solve, which starts from the system's anchor
+    tint: Array | None = None  # four planes of any size: offsets, then slopes, of warmth and green on log shading
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Method:
     """The settings of a method, and the step that sets it apart from the others."""
 
     margin: ClassVar[int] = 32  # how much of a tileable picture is repeated around it
+    blends_tiles: ClassVar[bool] = False  # solve that larger picture and blend its ends, instead of wrapping the solve
+    default_shading: ClassVar[str] = "gray"
 
     @property
     def working_pixels(self) -> int | None:

@@ -1,16 +1,18 @@
-"""The default method: boosted trees share out each derivative, from a coarse scale to the finest."""
+"""Boosted trees share out each derivative, from a coarse scale to the finest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastintrinsic.checks import Array, whole_number
+from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import blur, double, halve
 from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.kernels.trees.context import FLOOR, Context, describe
-from fastintrinsic.kernels.trees.shares import Stage, judge_derivatives
+from fastintrinsic.kernels.trees.shares import NO_ODDS, Stage, judge_derivatives
 from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import shipped_model
@@ -26,7 +28,7 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Boosted(Method):
-    """The default method. It needs no light direction, and was trained on generated scenes alone.
+    """Boosted trees alone: faster than the network, and good on single objects, but blind to context.
 
     `model` is a trained model or its path. A picture of more than `max_pixels` is judged at that size, and
     its shading enlarged along its own edges; a lower value is faster and keeps less fine shading.
@@ -46,10 +48,15 @@ class Boosted(Method):
     def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
         model: Any = self.model or shipped_model("boosted")
         *coarse, finest = pyramid(picture, len(model.stages), threads)
-        log_shading = first_guess(coarse[0])
-        for scale, stage in zip(coarse[1:], model.stages, strict=False):
-            log_shading = refine(scale, stage, log_shading, threads)
-        return _judge(finest, model.stages[-1], log_shading, explain, threads)
+        return _judge(finest, model.stages[-1], through_stages(coarse, model.stages, threads), explain, threads)
+
+
+def through_stages(scales: list[Scale], stages: Sequence[Stage], threads: int) -> Array:
+    """Log shading at the last of the scales."""
+    log_shading = first_guess(scales[0])
+    for scale, stage in zip(scales[1:], stages, strict=False):
+        log_shading = refine(scale, stage, log_shading, threads)
+    return log_shading
 
 
 def pyramid(picture: Picture, stages: int, threads: int) -> list[Scale]:
@@ -71,11 +78,13 @@ def first_guess(scale: Scale) -> Array:
 
 def prior_at(scale: Scale, coarse: Array, threads: int) -> Array:
     """The coarser scale's log shading at this one."""
-    step = 1 + int(coarse.size**0.5) // 64
-    known = coarse[::step, ::step][scale.inside[:: 2 * step, :: 2 * step] > 0]
-    known = known if known.size else coarse.ravel()
-    place = len(known) * LIT_PERCENTILE // 100
-    return double((coarse - np.partition(known, place)[place])[None], scale.inside.shape, threads)[0]
+    return double((coarse - lit_level(coarse, scale.inside[::2, ::2]))[None], scale.inside.shape, threads)[0]
+
+
+def lit_level(log_shading: Array, inside: Array) -> float:
+    step = 1 + int(log_shading.size**0.5) // 64
+    known = log_shading[::step, ::step][inside[::step, ::step] > 0]
+    return percentile(known if known.size else log_shading.ravel(), LIT_PERCENTILE)
 
 
 def refine(scale: Scale, stage: Stage, coarse: Array, threads: int) -> Array:
@@ -84,8 +93,10 @@ def refine(scale: Scale, stage: Stage, coarse: Array, threads: int) -> Array:
     return solve_roughly(system, threads, COARSE_ITERATIONS, system.anchor)
 
 
-def judge_scale(context: Context, scale: Scale, stage: Stage, prior: Array, explain: bool, threads: int) -> Evidence:
-    vertical, horizontal = judge_derivatives(context, scale.inside, stage, explain, threads)
+def judge_scale(
+    context: Context, scale: Scale, stage: Stage, prior: Array, explain: bool, threads: int, odds: Array = NO_ODDS
+) -> Evidence:
+    vertical, horizontal = judge_derivatives(context, scale.inside, stage, explain, threads, odds)
     system = System(
         vertical[0], horizontal[0], vertical[1], horizontal[1], pull=scale.inside * np.float32(stage.pull), anchor=prior
     )

@@ -1,4 +1,4 @@
-"""The default method's model: two forests for each scale."""
+"""The boosted trees' model: two forests for each scale."""
 
 from dataclasses import dataclass
 from typing import Any, Self

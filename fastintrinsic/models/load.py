@@ -9,10 +9,10 @@ from fastintrinsic.checks import PathLike
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.fields import FORMAT, VERSION, Model
 from fastintrinsic.models.gray import LogisticRetinex, TappenModel
+from fastintrinsic.models.network import NetworkModel
 
 MAX_BYTES = 32 << 20
-_KINDS: dict[str, Any] = {model.kind: model for model in (BoostedModel, TappenModel, LogisticRetinex)}
-_SHIPPED = (*_KINDS, "textures")
+_KINDS: dict[str, Any] = {model.kind: model for model in (NetworkModel, BoostedModel, TappenModel, LogisticRetinex)}
 
 
 def load_model(path: PathLike) -> Model:
@@ -38,8 +38,8 @@ def load_model(path: PathLike) -> Model:
 
 
 @functools.cache
-def shipped_model(name: str) -> Model:
-    """A model that comes with the package: "boosted", "textures", "tappen" or "logistic-retinex"."""
-    if name not in _SHIPPED:
-        raise ValueError(f"no model is named {name!r}; choose from {', '.join(_SHIPPED)}")
+def shipped_model(name: str) -> Any:
+    """A model that comes with the package: "network", "boosted", "tappen" or "logistic-retinex"."""
+    if name not in _KINDS:
+        raise ValueError(f"no model is named {name!r}; choose from {', '.join(_KINDS)}")
     return load_model(Path(__file__).with_name(f"{name}.json"))

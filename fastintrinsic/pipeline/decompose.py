@@ -11,16 +11,19 @@ from numpy.typing import ArrayLike
 from fastintrinsic.checks import Array
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.kernels.imaging.layers import compose
+from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import fill_outside, weighted
-from fastintrinsic.kernels.imaging.resample import enlarge
+from fastintrinsic.kernels.imaging.resample import enlarge, interpolate
+from fastintrinsic.kernels.imaging.tint import tinted
 from fastintrinsic.kernels.runtime.threads import thread_count
-from fastintrinsic.method_names import METHOD_NAMES, settings_class
+from fastintrinsic.method_names import DEFAULT_METHOD, METHOD_NAMES, settings_class
 from fastintrinsic.methods.base import Evidence, Method, Picture
-from fastintrinsic.pipeline.frame import Frame, largest_channel, percentile
+from fastintrinsic.pipeline.frame import Frame, largest_channel
 from fastintrinsic.pipeline.hints import Hints, apply_hints
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shading import integrate_evidence, judge
-from fastintrinsic.pipeline.tint import add_tint
+from fastintrinsic.pipeline.tiling import blend_ends, with_margins
+from fastintrinsic.pipeline.tint import add_tint, neutralise
 
 METHODS: dict[str, type[Method]] = {name: settings_class(name) for name in METHOD_NAMES}
 WHITE_PERCENTILE, WHITE = 99, 0.9
@@ -37,25 +40,26 @@ class Options:
     hints: Hints | None
 
     @classmethod
-    def of(cls, method: str | Method, shading: str, tileable: bool, hints: Hints | None) -> Self:
+    def of(cls, method: str | Method, shading: str | None, tileable: bool, hints: Hints | None) -> Self:
         if not isinstance(method, str | Method):
             raise TypeError(f"method must be a name or a settings object such as Tappen(), not {method!r}")
         if isinstance(method, str) and method not in METHODS:
             raise ValueError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
-        if shading not in ("gray", "color"):
+        if shading not in ("gray", "color", None):
             raise ValueError(f'shading must be "gray" or "color", not {shading!r}')
         if not isinstance(hints, Hints | None):
             raise TypeError(f"hints must be a Hints, not {type(hints).__name__}")
-        return cls(METHODS[method]() if isinstance(method, str) else method, shading, bool(tileable), hints)
+        settings = METHODS[method]() if isinstance(method, str) else method
+        return cls(settings, shading or settings.default_shading, bool(tileable), hints)
 
 
 def decompose(
     image: ImageLike,
     *,
-    method: str | Method = "boosted",
+    method: str | Method = DEFAULT_METHOD,
     mask: ArrayLike | None = None,
     linear: bool | None = None,
-    shading: str = "gray",
+    shading: str | None = None,
     tileable: bool = False,
     hints: Hints | None = None,
     threads: int | None = None,
@@ -65,11 +69,12 @@ def decompose(
     `image` is a path, an `Image`, a Pillow image, or an array of shape (H, W) or (H, W, 1, 3 or 4).
     Unsigned integers are sRGB. A float array needs `linear=True` or `linear=False`.
 
-    `method` is "boosted", "tappen" or "retinex", or a `Boosted`, `Tappen` or `Retinex` with settings.
-    Only pixels where `mask` is true and alpha is above 0 are used. `shading="color"` also estimates the
-    light's colour. `tileable` wraps the borders. `hints` are strokes that correct the result.
+    `method` is "network", "boosted", "tappen" or "retinex", or a `Network`, `Boosted`, `Tappen` or `Retinex` with
+    settings. Only pixels where `mask` is true and alpha is above 0 are used. `shading="color"` also estimates the
+    light's colour, which the network does by default; "gray" gives equal channels, as the other methods do by default.
+    `tileable` wraps the borders. `hints` are strokes that correct the result.
 
-    Surfaces are taken to be matte: highlights and glass end up in either layer.
+    Glass and mirrors are not modelled, and end up in either layer.
 
     >>> photo = np.random.default_rng(0).integers(256, size=(32, 48, 3), dtype=np.uint8)
     >>> result = decompose(photo)
@@ -88,12 +93,26 @@ def estimate(frame: Frame, picture: Picture, options: Options, threads: int) -> 
     """Planes of log shading at the picture's size: one, or three for coloured light."""
     if options.hints is not None:
         options.hints.check_shape(frame.shape)
-    log_shading = integrate_evidence(judge(options.method, picture, options.tileable, False, threads), threads)
+    colored = options.shading == "color" and frame.pixels.shape[2] == 3
+    if options.tileable and options.method.blends_tiles:
+        larger, margins = with_margins(picture, options.method.margin)
+        planes = blend_ends(_solved(options.method, larger, False, colored, threads), margins)
+    else:
+        planes = _solved(options.method, picture, options.tileable, colored, threads)
+    if len(planes) == 3:
+        neutralise(planes, picture.inside)
     if options.hints is not None:
-        log_shading = apply_hints(log_shading, picture, options.hints, frame.mask, options.tileable, threads)
-    if options.shading == "color" and frame.pixels.shape[2] == 3:
-        return add_tint(log_shading, picture)
-    return log_shading[None]
+        level = planes.mean(axis=0)
+        planes += apply_hints(level, picture, options.hints, frame.mask, options.tileable, threads) - level
+    return add_tint(planes[0], picture) if colored and len(planes) == 1 else planes
+
+
+def _solved(method: Method, picture: Picture, tileable: bool, colored: bool, threads: int) -> Array:
+    evidence = judge(method, picture, tileable, False, threads)
+    log_shading = integrate_evidence(evidence, threads)
+    if evidence.tint is None or not colored:
+        return log_shading[None]
+    return tinted(log_shading, interpolate(evidence.tint, log_shading.shape, threads), threads)
 
 
 def at_full_size(log_shading: Array, frame: Frame, picture: Picture, options: Options, threads: int) -> Array:

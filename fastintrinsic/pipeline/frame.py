@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fastintrinsic.checks import Array, boolean_mask
 from fastintrinsic.color import Tags
 from fastintrinsic.io.read import ImageLike, as_image
+from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import fill_outside
 from fastintrinsic.kernels.imaging.resample import shrink
 from fastintrinsic.kernels.imaging.tones import LARGEST, clamp
@@ -35,13 +36,14 @@ class Frame:
     def of(cls, image: ImageLike, mask: ArrayLike | None, linear: bool | None, threads: int) -> Self:
         source = as_image(image, linear, threads)
         given = source.pixels.reshape(*source.pixels.shape[:2], -1)
-        inside = None if mask is None else boolean_mask(mask, given.shape[:2])
+        inside = None if mask is None else boolean_mask(mask, given.shape[:2]).copy()
         if source.alpha is not None:
             inside = source.alpha > 0 if inside is None else inside & (source.alpha > 0)
             if not inside.any():
                 raise ValueError("nothing is left to decompose: the mask is empty once alpha = 0 is taken out")
         if inside is not None and inside.all():
             inside = None
+        alpha = None if source.alpha is None else source.alpha.copy()  # a result shares nothing with its input
         pixels = np.empty_like(given) if source is image else given  # the caller's own stays as it is
         if not clamp(given, inside, pixels, threads):
             raise ValueError(
@@ -50,7 +52,7 @@ class Frame:
         samples = _sample(pixels, inside)
         sampled = pixels.reshape(-1, pixels.shape[2]).take(samples, axis=0)
         peak = percentile(largest_channel(sampled), PEAK_PERCENTILE) if len(samples) else 1.0
-        return cls(pixels, inside, source.alpha, source.jpeg, samples, sampled, max(peak, 1 / LARGEST), source.tags)
+        return cls(pixels, inside, alpha, source.jpeg, samples, sampled, max(peak, 1 / LARGEST), source.tags)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -69,11 +71,6 @@ class Frame:
 
 def largest_channel(pixels: Array) -> Array:
     return np.maximum(np.maximum(pixels[..., 0], pixels[..., -1]), pixels[..., pixels.shape[-1] // 2])
-
-
-def percentile(values: Array, rank: float) -> float:
-    place = round((len(values) - 1) * rank / 100)
-    return float(np.partition(values, place)[place])
 
 
 @functools.lru_cache(maxsize=4)

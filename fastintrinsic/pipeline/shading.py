@@ -11,6 +11,7 @@ from fastintrinsic.kernels.solver.poisson import solve_l1
 from fastintrinsic.kernels.solver.solve import solve, solve_roughly
 from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.methods.base import Evidence, Method, Picture
+from fastintrinsic.pipeline.tiling import with_margins
 
 BLACK_WEIGHT = 1e-4  # lets shading run smoothly through a black area without being bent by it
 
@@ -50,18 +51,16 @@ def _without_black(planes: Array, lit: Array) -> Array:
 
 
 def _judge_tiled(method: Method, picture: Picture, explain: bool, threads: int) -> Evidence:
-    margin = method.margin
-    height, width = picture.planes.shape[1:]
-    planes = np.pad(picture.planes, ((0, 0), (margin, margin), (margin, margin)), "wrap")
-    mask = None if picture.mask is None else np.pad(picture.mask, margin, "wrap")
-    evidence = method.judge(Picture(planes, mask, picture.jpeg), explain, threads)
+    larger, (top, left) = with_margins(picture, method.margin)
+    evidence, (height, width) = method.judge(larger, explain, threads), picture.planes.shape[1:]
 
     def middle(array: Array) -> Array:
-        return np.ascontiguousarray(array[margin : margin + height, margin : margin + width])
+        return np.ascontiguousarray(array[top : top + height, left : left + width])
 
     arrays = {name: middle(value) for name, value in vars(evidence.system).items() if isinstance(value, np.ndarray)}
     maps = {name: (middle(vertical), middle(horizontal)) for name, (vertical, horizontal) in evidence.maps.items()}
-    return dataclasses.replace(evidence, system=System(**arrays, periodic=True), maps=maps)  # type: ignore[arg-type]
+    system = System(**arrays, periodic=True)  # type: ignore[arg-type]
+    return dataclasses.replace(evidence, system=system, maps=maps, tint=None)
 
 
 def integrate_evidence(evidence: Evidence, threads: int) -> Array:

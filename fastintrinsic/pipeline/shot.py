@@ -5,9 +5,10 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.flicker import shift_noise
 from fastintrinsic.kernels.imaging.motion import flow, warp
+from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import blur, double, fill_outside, halve, weighted
 from fastintrinsic.methods.base import Picture
-from fastintrinsic.pipeline.frame import Frame, percentile
+from fastintrinsic.pipeline.frame import Frame
 
 MEMORY = 0.9  # the share of the past in each frame, once a shot has run for a while
 FLOOR = 0.01

@@ -46,6 +46,16 @@ def add_tint(log_shading: Array, picture: Picture) -> Array:
     return log_shading + deep * (linear + square * deep)
 
 
+def neutralise(planes: Array, inside: Array) -> None:
+    """Take the mean tint out of three planes of log shading, in place. Light counts by how bright it looks."""
+    step = 1 + int(inside.size**0.5) // 96
+    known = planes[:, ::step, ::step][:, inside[::step, ::step]]
+    known = known if known.size else planes[:, inside]
+    level = known.mean(axis=0)
+    weights = np.exp((level - level.max()) / 2)
+    planes -= ((known - level) * weights).sum(axis=1)[:, None, None] / weights.sum()
+
+
 def _fit(changes: Array, weights: Array) -> Array:
     """Robust regression of the two chromaticity changes on the two powers of depth, as (axis, power)."""
     inputs, chroma, light, paint = changes[:2], changes[2:4], changes[4], changes[5]

@@ -122,7 +122,7 @@ def _checked(product: Product, given: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, with the mask read. A bad one fails the call, not each file."""
     inspect.signature(product.compute).bind(None, **given)
     options = {name: value for name, value in given.items() if value is not None}
-    method, shading = options.get("method", DEFAULT_METHOD), options.get("shading", "gray")
+    method, shading = options.get("method", DEFAULT_METHOD), options.get("shading")
     checked = Options.of(method, shading, False, options.get("hints"))
     if "method" in options:
         options["method"] = checked.method

@@ -7,7 +7,7 @@ from fastintrinsic.kernels.imaging.pixels import load_mask, load_pixels, mask_by
 from fastintrinsic.kernels.runtime.elementary import log
 from fastintrinsic.kernels.runtime.jit import helper, kernel
 from fastintrinsic.kernels.runtime.memory import empty
-from fastintrinsic.kernels.runtime.simd import LANES, Vector, load, store, store_some
+from fastintrinsic.kernels.runtime.simd import LANES, Vector, load, load_some, store, store_some
 from fastintrinsic.kernels.runtime.threads import run_bands
 
 BRIGHTEST = 1e6  # times the peak, so that squares of planes stay finite
@@ -24,6 +24,56 @@ def shrink(pixels: Array, mask: Array | None, peak: float, shape: tuple[int, int
 
     run_bands(run, (shape[0], pixels.shape[0] * pixels.shape[1] // shape[0] // 2), threads)
     return out
+
+
+def shrink_planes(planes: Array, shape: tuple[int, int], threads: int) -> Array:
+    """Area means of a stack of planes at `shape`."""
+    return _resample(planes, _area_taps(planes.shape[1], shape[0]), _area_taps(planes.shape[2], shape[1]), threads)
+
+
+def interpolate(planes: Array, shape: tuple[int, ...], threads: int) -> Array:
+    """A stack of planes at `shape`, by bilinear interpolation."""
+    return _resample(planes, _linear_taps(planes.shape[1], shape[0]), _linear_taps(planes.shape[2], shape[1]), threads)
+
+
+def _resample(planes: Array, rows: tuple[Array, Array], columns: tuple[Array, Array], threads: int) -> Array:
+    """Filter down the rows, which vectorises, while the planes are wide, and along them while they are short."""
+    for axis in (1, 2) if len(rows[0]) < planes.shape[1] else (2, 1):
+        first, taps = rows if axis == 1 else columns
+        out = empty((*planes.shape[:axis], len(first), *planes.shape[axis + 1 :]), np.float32)
+        shape = out.shape[1], len(out) * out.shape[2] // (6 if axis == 1 else 1)
+        run_bands(_filter_down if axis == 1 else _filter_along, shape, threads, planes, first, taps, out)
+        planes = out
+    return planes
+
+
+@kernel
+def _filter_down(planes: Array, first: Array, taps: Array, out: Array, start: int, stop: int) -> None:
+    height, width = planes.shape[1:]
+    for plane in range(len(planes)):
+        for y in range(start, stop):
+            for x in range(0, width, LANES):
+                total = load_some(planes, (plane, first[y], x), width - x) * taps[y, 0]
+                for tap in range(1, min(taps.shape[1], height - first[y])):
+                    total += load_some(planes, (plane, first[y] + tap, x), width - x) * taps[y, tap]
+                store_some(out, (plane, y, x), width - x, total)
+
+
+@kernel
+def _filter_along(planes: Array, first: Array, taps: Array, out: Array, start: int, stop: int) -> None:
+    last = np.uint32(planes.shape[2] - 1)
+    for plane in range(len(planes)):
+        for y in range(start, stop):
+            for x in range(out.shape[2]):
+                total = np.float32(0)
+                for tap in range(taps.shape[1]):
+                    total += planes[plane, y, min(first[x] + np.uint32(tap), last)] * taps[x, tap]
+                out[plane, y, x] = total
+
+
+def _linear_taps(length: int, other: int) -> tuple[Array, Array]:
+    place = ((np.arange(other) + 0.5) * length / other - 0.5).clip(0, length - 1)
+    return place.astype(np.uint32), np.column_stack([1 - place % 1, place % 1]).astype(np.float32)
 
 
 def _area_taps(length: int, shorter: int) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""The planes from which the default method reads its features, at one scale of a picture."""
+"""The planes from which the trees read their features, at one scale of a picture."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The default method's features of one row of derivatives, as codes from 0 to 127.
+"""The trees' features of one row of derivatives, as codes from 0 to 127.
 
 A model names features by their place in this order, so a change here needs a new model format version.
 """

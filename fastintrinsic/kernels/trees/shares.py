@@ -1,11 +1,12 @@
-"""The default method's fused kernel: features, trees, then a target and a weight for every derivative.
+"""The trees' fused kernel: features, trees, then a target and a weight for every derivative.
 
 With g the derivative of log brightness and s that of the coarser scale's log shading,
 
     target = share * g + (1 - share) * trust * s
     weight = 1 / (1 + share * (1 - share) * (g / DOUBT)^2)
 
-where `share` and `trust` are the logistic functions of two forests' scores.
+where `share` and `trust` are the logistic functions of two forests' scores. The network's log odds of
+shading, if there are any, are added to the first.
 """
 
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from fastintrinsic.kernels.trees.forest import BLOCK, LEAF_UNIT, NO_FOREST, Fore
 
 DOUBT = 0.045
 OUTSIDE_WEIGHT = 3e-3  # so that shading runs on smoothly past a mask
+NO_ODDS = np.zeros((0, 0), np.float32)
 
 
 class Stage(NamedTuple):
@@ -33,21 +35,24 @@ class Stage(NamedTuple):
 
 
 def judge_derivatives(
-    context: Context, inside: Array, stage: Stage, explain: bool, threads: int
+    context: Context, inside: Array, stage: Stage, explain: bool, threads: int, odds: Array = NO_ODDS
 ) -> tuple[Array, Array]:
     """For the vertical and the horizontal derivatives: planes of targets, weights and, to `explain`, shares."""
     height, width = inside.shape
     outs = (empty((2 + explain, height - 1, width), np.float32), empty((2 + explain, height, width - 1), np.float32))
-    _run(context, inside, stage, outs, np.zeros(0, np.int64), threads)
+    _run(context, inside, odds, stage, outs, np.zeros(0, np.int64), threads)
     return outs
 
 
 def sample_features(context: Context, inside: Array, picks: Array) -> Array:
     """The (FEATURES, n) codes of some derivatives, given as sorted flat indices into (H, 2 axes, W)."""
-    return _run(context, inside, Stage(NO_FOREST, NO_FOREST, 0), (np.empty((0, 0, 0), np.float32),) * 2, picks, 1)
+    nothing = np.empty((0, 0, 0), np.float32)
+    return _run(context, inside, NO_ODDS, Stage(NO_FOREST, NO_FOREST, 0), (nothing, nothing), picks, 1)
 
 
-def _run(context: Context, inside: Array, stage: Stage, outs: tuple[Array, ...], picks: Array, threads: int) -> Array:
+def _run(
+    context: Context, inside: Array, odds: Array, stage: Stage, outs: tuple[Array, ...], picks: Array, threads: int
+) -> Array:
     height, width = inside.shape
     pitch = whole_vectors(width, BLOCK) | BLOCK  # an odd number of cache lines keeps rows out of each other's way
     forests = tuple((forest.features, forest.tables) for forest in (stage.share, stage.trust))
@@ -63,7 +68,17 @@ def _run(context: Context, inside: Array, stage: Stage, outs: tuple[Array, ...],
         )
         first = np.searchsorted(picks, 2 * CELL * start * width) if len(picks) else 0
         _judge(
-            *context, inside, forests, *scratch, outs, picks, int(first), picked, CELL * start, min(CELL * stop, height)
+            *context,
+            inside,
+            odds,
+            forests,
+            *scratch,
+            outs,
+            picks,
+            int(first),
+            picked,
+            CELL * start,
+            min(CELL * stop, height),
         )
 
     run_bands(run, (context.near.shape[1], 8 * CELL * width), threads)
@@ -78,6 +93,7 @@ def _judge(
     near: Array,
     far: Array,
     inside: Array,
+    odds: Array,
     forests: tuple[tuple[Array, Array], ...],
     codes: Array,
     words: Array,
@@ -108,7 +124,8 @@ def _judge(
             along = 1 if axis else sharp.shape[2]
             for x in range(0, out.shape[2], LANES):
                 at, count = (y + MARGIN) * sharp.shape[2] + x + MARGIN, out.shape[2] - x
-                share = logistic(cast(load(scores, (0, x)), np.float32) * LEAF_UNIT)
+                vote = cast(load(scores, (0, x)), np.float32) * LEAF_UNIT
+                share = logistic(vote + load_some(odds, (y, x), count) if len(odds) else vote)
                 trust = logistic(cast(load(scores, (1, x)), np.float32) * LEAF_UNIT)
                 g, s = step(sharp, at, along, 0), step(sharp, at + PRIOR * sharp.shape[1] * sharp.shape[2], along, 0)
                 used = load_some(inside, (y, x), count) * load_some(inside, (y + 1 - axis, x + axis), count) > 0

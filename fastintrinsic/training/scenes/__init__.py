@@ -1,1 +1,1 @@
-"""Seeded random scenes with exact reflectance and shading, and a camera to photograph them."""
+"""Training photographs with known layers: flat scenes, rendered views, and the camera."""

@@ -1,90 +1,105 @@
 """What a lens, a sensor and a camera's software do to a scene."""
 
 import io
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from PIL import Image
 
 from fastintrinsic.checks import Array
-from fastintrinsic.color import from_srgb, to_srgb
-from fastintrinsic.kernels.imaging.resample import shrink
-from fastintrinsic.training.scenes.canvas import Canvas, soften
-from fastintrinsic.training.scenes.render import Scene
+from fastintrinsic.color import to_srgb
+from fastintrinsic.methods.base import Picture
+from fastintrinsic.pipeline.frame import Frame
+from fastintrinsic.training.scenes.dice import Dice, soften
+from fastintrinsic.training.scenes.layers import Layers
+from fastintrinsic.training.scenes.materials import LINEAR
 
-_LINEAR = from_srgb(np.arange(256) / 255).astype(np.float32)
+DEEPEST = 0.006  # of the usual light. Anything darker shows only noise, which must not be lifted into view
 
 
-@dataclass(frozen=True, eq=False)
-class Photograph:
-    """A linear (H, W, 3) image with its true grey shading."""
+class Photograph(NamedTuple):
+    """Linear (3, H, W) planes with their true shading, and each pixel's weight, which is 0 outside the mask."""
 
     image: Array
     shading: Array
-    mask: Array | None = None
+    weight: Array
+
+    def picture(self) -> Picture:
+        """As the pipeline would hand it to a method."""
+        mask = self.weight > 0
+        return Frame.of(np.moveaxis(self.image, 0, 2), mask if mask.any() else None, True, 1).picture(None, 1)
 
 
-def photograph(rng: Generator, scene: Scene, size: int = 256) -> Photograph:
-    """A square scene through a random camera: from a clean linear sensor to a sharpened, noisy JPEG."""
-    canvas = Canvas(rng, size)
-    light, paint = (shrink(layer, None, 1, (size, size), 1) for layer in (scene.image, scene.reflectance))
-    mask = None if scene.mask is None else shrink(scene.image, scene.mask, 1, (size, size), 1)[-1] > 0.99
-    balance = np.exp(rng.normal(0, canvas.scale(0.01, 0.15), (3, 1, 1))).astype(np.float32)
-    planes = np.concatenate([light * balance, paint * balance])
-    planes = soften(planes, 0 if canvas.chance(0.25) else canvas.scale(0.35, 1.2))
-    if canvas.chance(0.12):  # part of it is out of focus
-        planes += (soften(planes, canvas.scale(1, 3)) - planes) * np.clip(canvas.noise(250), 0, 1)
-    if canvas.chance(0.07):
+def photograph(dice: Dice, scene: Layers, shrunk: bool) -> Photograph:
+    """Through a random camera, from a clean linear sensor to a sharpened, noisy JPEG.
+
+    A picture that has been `shrunk` to its size is more often sharp and clean.
+    """
+    balance = dice.light(0, dice.log_uniform(0.02, 0.2))[:, None, None]
+    planes = np.concatenate([scene.albedo * scene.shading * balance, scene.albedo * balance], dtype=np.float32)
+    planes = soften(
+        planes, 0 if dice.chance(0.5 if shrunk else 0.2) else dice.log_uniform(0.35, 0.7 if shrunk else 1.2)
+    )
+    size = planes.shape[-1]
+    if dice.chance(0.08):  # part of it is out of focus
+        planes += (soften(planes, dice.log_uniform(1, 2.5)) - planes) * np.clip(dice.noise(size, size), 0, 1)
+    gray = dice.chance(0.06)
+    if gray:
         planes[:3], planes[3:] = planes[:3].mean(axis=0), planes[3:].mean(axis=0)
-    gray = bool((planes[0] == planes[1]).all())
-    contrast = canvas.uniform(0.9, 1.35) if canvas.chance(0.4) else 1
-    planes **= contrast
-    light = planes[:3] / float(np.percentile(planes[:3].max(axis=0)[... if mask is None else mask], 99))
-    shading = light.mean(axis=0) / planes[3:].mean(axis=0)
 
-    if canvas.chance(0.85):
-        light = _sensor(canvas, light, gray)
-    if canvas.chance(0.6):
-        light = _develop(canvas, light)
-    return Photograph(np.ascontiguousarray(np.moveaxis(np.maximum(light, 0), 0, 2)), shading, mask)
+    inside = scene.weight[::3, ::3] > 0.5
+    inside = inside if inside.any() else ~inside
+    developed = dice.chance(0.8 if scene.weight.all() else 0.4)
+    rank = dice.uniform(88, 100) if developed else 100
+    for layer in planes[:3], planes[3:]:
+        layer *= 1 / (np.percentile(layer[:, ::3, ::3].max(axis=0)[inside], rank) + 1e-9)
+    planes *= dice.log_uniform(0.35, 1.1)
+    planes += 1e-6
+    if developed and dice.chance(0.7):
+        planes **= dice.uniform(0.95, 1.3)
+        shoulder = dice.uniform(0, 1)
+        planes *= (1 + shoulder) / (1 + shoulder * planes)
+    light, weight = planes[:3], scene.weight
+    if developed:
+        weight = weight * np.where(light.min(axis=0) > 1, np.float32(0.4), 1)
+        light = np.minimum(light, 1)
+    shading = light / np.minimum(planes[3:], 1.1)
+    shading += DEEPEST * np.percentile(shading[1, ::3, ::3][inside], 80)
+
+    if dice.chance(0.5 if shrunk else 0.85):
+        light = _sensor(dice, light, gray)
+    if developed:
+        light = _develop(dice, light, 0.25 if shrunk else 0.65)
+    return Photograph(np.maximum(light, 0), shading, weight)
 
 
-def _sensor(canvas: Canvas, light: Array, gray: bool) -> Array:
-    if not gray and canvas.chance(0.4):  # colour fringes
-        shift, axis = canvas.uniform(0, 0.25), int(canvas.rng.integers(2))
+def _sensor(dice: Dice, light: Array, gray: bool) -> Array:
+    if not gray and dice.chance(0.3):  # colour fringes
+        shift, axis, light = dice.uniform(0, 0.25), dice.count(0, 1), light.copy()
         for channel, step in (0, 1), (2, -1):
             light[channel] += shift * (np.roll(light[channel], step, axis) - light[channel])
-    grain: Array = canvas.rng.standard_normal((1 if gray else 3, *light.shape[1:]), np.float32)
-    if canvas.chance(0.6):  # demosaicing and denoising leave blotches of colour
+    grain: Array = dice.rng.standard_normal((1 if gray else 3, *light.shape[1:]), np.float32)
+    if dice.chance(0.6):  # demosaicing and denoising leave blotches of colour
         shared = grain.mean(axis=0)
-        grain = soften(shared, canvas.uniform(0, 0.7)) * 1.5 + soften(
-            grain - shared, canvas.uniform(0.5, 1.5)
-        ) * canvas.uniform(0.5, 2)
-    light = light + grain * np.sqrt(light + canvas.scale(0.001, 0.05)) * canvas.scale(0.0005, 0.008)
-    if not gray and canvas.chance(0.4):  # colour is sampled more coarsely than brightness
+        blotches = soften(grain - shared, dice.uniform(0.5, 1.5)) * dice.uniform(0.5, 2)
+        grain = soften(shared, dice.uniform(0, 0.7)) * 1.5 + blotches
+    light = light + grain * np.sqrt(light + dice.log_uniform(0.001, 0.05)) * dice.log_uniform(0.0005, 0.008)
+    if not gray and dice.chance(0.3):  # colour is sampled more coarsely than brightness
         brightness = np.maximum(light.mean(axis=0), 0) + 1e-3
-        smooth = soften(np.maximum(light, 0) + 1e-3, canvas.uniform(0.5, 1.1))
+        smooth = soften(np.maximum(light, 0) + 1e-3, dice.uniform(0.5, 1.1))
         light = smooth / smooth.mean(axis=0) * brightness - 1e-3
-    return light + (canvas.scale(0.0003, 0.01) if canvas.chance(0.3) else 0)  # flare
+    return light + (dice.log_uniform(0.0002, 0.005) if dice.chance(0.25) else 0)  # flare
 
 
-def _develop(canvas: Canvas, light: Array) -> Array:
-    """Sharpen, expose, clip, round to 8 bits and perhaps compress."""
-    if canvas.chance(0.35):
+def _develop(dice: Dice, light: Array, compressed: float) -> Array:
+    """Sharpen, round to 8 bits and, with the chance `compressed`, save as JPEG."""
+    if dice.chance(0.3):
         tone = np.sqrt(np.maximum(light.mean(axis=0), 1e-4))
-        light = (
-            light
-            * np.maximum(1 + (1 - soften(tone, canvas.uniform(0.7, 1.5)) / tone) * canvas.uniform(0.2, 1), 0.3) ** 2
-        )
-    codes = to_srgb(
-        np.moveaxis(light, 0, 2) * (canvas.uniform(0.6, 1.1) if canvas.chance(0.75) else canvas.scale(0.2, 1.6)),
-        threads=1,
-    )
-    if canvas.chance(0.65):
+        boost = (1 - soften(tone, dice.uniform(0.7, 1.5)) / tone) * dice.uniform(0.2, 1)
+        light = light * np.maximum(1 + boost, 0.3) ** 2
+    codes = to_srgb(np.moveaxis(light, 0, 2), threads=1)
+    if dice.chance(compressed):
         data = io.BytesIO()
-        Image.fromarray(codes).save(
-            data, "JPEG", quality=round(canvas.uniform(72, 98)), subsampling=2 * canvas.chance(0.75)
-        )
+        Image.fromarray(codes).save(data, "JPEG", quality=dice.count(75, 98), subsampling=2 * dice.chance(0.7))
         codes = np.asarray(Image.open(data))
-    return np.moveaxis(_LINEAR[codes], 2, 0)
+    return LINEAR.take(np.moveaxis(codes, 2, 0))

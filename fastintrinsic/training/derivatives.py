@@ -1,4 +1,4 @@
-"""Pictures with their truth, and the derivatives that the default method learns from them."""
+"""Pictures with their truth, and the derivatives that the trees learn from them."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -10,51 +10,49 @@ from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.pyramid import blur, halve
 from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System
-from fastintrinsic.kernels.trees.context import FLOOR, LIGHT, MARGIN, Context, describe
-from fastintrinsic.kernels.trees.shares import Stage, sample_features
+from fastintrinsic.kernels.trees.context import FLOOR, LIGHT, MARGIN, describe
+from fastintrinsic.kernels.trees.shares import NO_ODDS, Stage, sample_features
 from fastintrinsic.methods.base import Picture
 from fastintrinsic.methods.boosted import Scale, first_guess, judge_scale, prior_at, pyramid, refine
-from fastintrinsic.pipeline.frame import Frame
 from fastintrinsic.training.scenes.camera import Photograph
 
-SAMPLES = 250  # derivatives from a generated photograph of usual contrast
-USUAL_ODDS = 0.01
-MOST_PIXELS = 1 << 19  # a user's pictures are shrunk to this, like those that the method is used on
+SAMPLES = 400  # derivatives from a generated photograph of usual contrast
+USUAL_CHANCE = 0.01
 WINDOW = 6.0  # of the local error that the last rounds lower, about as LMSE's
 
 
 class Samples(NamedTuple):
-    """Derivatives: their codes, and rows of the change of log brightness, of the prior, and a goal."""
+    """Derivatives: their codes, and rows of the change of log brightness, that of the prior, a goal and odds."""
 
     codes: Array
     changes: Array
 
 
 @dataclass(eq=False)
-class Lesson:
-    """Kept in half precision. `coarse` is the log shading that the stage before this one found."""
+class TrainingPicture:
+    """Kept in half precision."""
 
     planes: Array
     mask: Array | None
     log_shading: Array
     samples: int
-    coarse: Array = field(init=False)
+    coarse: Array = field(init=False)  # the log shading that the stage before this one found
+    guide: Array | None = None  # or, in its place, the network's log shading and odds
 
     @classmethod
     def of(cls, photo: Photograph, samples: int = SAMPLES) -> Self:
-        picture, shading = (
-            Frame.of(layer, photo.mask, True, 1).picture(MOST_PIXELS, 1) for layer in (photo.image, photo.shading)
-        )
-        planes = np.minimum(picture.planes, 1e4).astype(np.float16)
-        return cls(planes, picture.mask, np.log(shading.brightness + 1e-5).astype(np.float16), samples)
+        picture = photo.picture()
+        log_shading = np.log(photo.shading.mean(axis=0) + 1e-5).astype(np.float16)
+        return cls(np.minimum(picture.planes, 1e4).astype(np.float16), picture.mask, log_shading, samples)
 
     def _scales(self, count: int) -> list[Scale]:
         return pyramid(Picture(self.planes.astype(np.float32), self.mask), count, 1)
 
     def advance(self, stage: Stage | None, level: int) -> None:
         """Get ready for the stage `level` halvings from full size, by running the one before it, if any."""
-        scale = self._scales(level + 1)[0]
-        self.coarse = first_guess(scale) if stage is None else refine(scale, stage, self.coarse, 1)
+        if self.guide is None:
+            scale = self._scales(level + 1)[0]
+            self.coarse = first_guess(scale) if stage is None else refine(scale, stage, self.coarse, 1)
 
     def draw(self, level: int, rng: Generator, stage: Stage | None) -> Samples:
         """Derivatives whose goal is the true change of shading or, given a `stage`, the slope of its error."""
@@ -62,7 +60,9 @@ class Lesson:
         scale, truth = scales[0], np.stack([self.log_shading, scales[-1].inside], dtype=np.float32)
         for _ in range(level):
             truth = halve(truth)
-        prior = prior_at(scale, self.coarse, 1)
+        prior, odds = (
+            (prior_at(scale, self.coarse, 1), NO_ODDS) if self.guide is None else self.guide.astype(np.float32)
+        )
         context = describe(scale.planes, prior, scale.inside, 1)
         height, width = prior.shape
         light, wide = (
@@ -73,14 +73,14 @@ class Lesson:
         size = np.abs(g) + np.abs(s) + 0.004
         # A mistake on a long edge shifts whole regions, while one in fine texture stays where it is.
         reach = np.minimum(0.03 + 0.3 * np.abs(g) + 10 * np.sqrt(wide[:, :1] ** 2 + wide[:, 1:] ** 2), 1.5)
-        odds = size * reach * np.exp(0.25 * np.minimum(light, 0))[:, None]
+        chances = size * reach * np.exp(0.25 * np.minimum(light, 0))[:, None]
         if self.mask is not None:
-            odds *= (truth[1] == 1)[:, None] & (_changes(truth[1]) == 0)
-        odds[-1, 0] = odds[:, 1, -1] = 0
-        running = np.cumsum(odds, dtype=np.float64)
-        count = int(np.ceil(self.samples * min(2.5, running[-1] / odds.size / USUAL_ODDS) ** 0.5))
+            chances *= (truth[1] == 1)[:, None] & (_changes(truth[1]) == 0)
+        chances[-1, 0] = chances[:, 1, -1] = 0
+        running = np.cumsum(chances, dtype=np.float64)
+        count = int(np.ceil(self.samples * min(2.5, running[-1] / chances.size / USUAL_CHANCE) ** 0.5))
         picks = np.searchsorted(running, (np.arange(count) + rng.random(count)) * (running[-1] / max(count, 1))).clip(
-            0, odds.size - 1
+            0, chances.size - 1
         )
         size = size.take(picks)
         if stage is None:
@@ -89,10 +89,13 @@ class Lesson:
             )  # the floor hides part of a change
             goal = _changes(truth[0]).take(picks) * visible / size
         else:
-            goal = _error_slopes(context, scale, stage, prior, light, truth[0]).take(picks) * size / odds.take(picks)
-        return Samples(
-            sample_features(context, scale.inside, picks), np.stack([g.take(picks) / size, s.take(picks) / size, goal])
-        )
+            goal = _error_slopes(
+                judge_scale(context, scale, stage, prior, False, 1, odds).system, scale, light, truth[0]
+            )
+            goal = goal.take(picks) * size / chances.take(picks)
+        odds = odds[picks // (2 * width), picks % width] if len(odds) else 0 * size
+        changes = np.stack([g.take(picks) / size, s.take(picks) / size, goal, odds])
+        return Samples(sample_features(context, scale.inside, picks), changes)
 
 
 def _changes(plane: Array) -> Array:
@@ -102,10 +105,10 @@ def _changes(plane: Array) -> Array:
     return out
 
 
-def _error_slopes(context: Context, scale: Scale, stage: Stage, prior: Array, light: Array, truth: Array) -> Array:
+def _error_slopes(system: System, scale: Scale, light: Array, truth: Array) -> Array:
     """How the local error of the integrated layers grows with each target: one more solve carries it back."""
-    system = judge_scale(context, scale, stage, prior, False, 1).system
-    error = solve_roughly(system, 1, 3, prior) - truth
+    assert system.pull is not None
+    error = solve_roughly(system, 1, 3, system.anchor) - truth
     slope = np.zeros_like(error)
     for layer in truth, light - truth:  # each layer's error counts by its own brightness
         weights = np.exp(2 * (layer - layer.max())) * scale.inside
@@ -114,7 +117,7 @@ def _error_slopes(context: Context, scale: Scale, stage: Stage, prior: Array, li
         )
         sums = blur(np.stack([weights * error, weights]), WINDOW)
         slope += weights * np.tanh(error - sums[0] / sums[1]) / scale.inside.mean()
-    pull = np.full_like(slope, 2e-4)
+    pull = np.maximum(system.pull, 2e-4)
     adjoint = _changes(
         solve_roughly(System(0 * system.dy, 0 * system.dx, system.wy, system.wx, pull=pull, anchor=slope / pull), 1, 3)
     )

@@ -1,0 +1,96 @@
+"""The default method: a small network corrects the trees at a coarse scale, and more trees add the fine detail."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from fastintrinsic.checks import Array, whole_number
+from fastintrinsic.kernels.imaging.resample import enlarge, interpolate, shrink_planes
+from fastintrinsic.kernels.trees.context import describe
+from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
+from fastintrinsic.methods.boosted import Scale, judge_scale, lit_level, pyramid, through_stages
+from fastintrinsic.models.boosted import BoostedModel
+from fastintrinsic.models.load import shipped_model
+from fastintrinsic.models.network import NetworkModel
+
+NETWORK_PIXELS = 256 * 256
+STRIDE, LONGEST = 32, 1024  # of the sides of the network's picture
+BRIGHTEST = 30  # times the peak. The network has seen nothing brighter
+GUIDE_FLOOR = 1e-3
+ITERATIONS = 3  # the solve is held close to the network's shading, so it converges quickly
+# The network's log shading; offsets and slopes that give warmth and green from it; the log odds of fine shading.
+BRIGHTNESS, TINT, ODDS = 0, slice(1, 5), 5
+
+
+class Guide(NamedTuple):
+    """What the network tells the last trees, at their size."""
+
+    log_shading: Array
+    odds: Array
+    tint: Array  # at the network's size
+
+
+@dataclass(frozen=True)
+class Network(Method):
+    """The default method, for any photograph. It also estimates the colour of the light.
+
+    `model` is a trained model or its path. The network sees the whole picture at about 256x256 pixels. Boosted
+    trees then add detail at up to `max_pixels`; a lower value is faster and keeps less fine shading.
+    """
+
+    model: Any = None
+    max_pixels: int = 960 * 540
+
+    default_shading: ClassVar[str] = "color"
+    margin: ClassVar[int] = 48
+    blends_tiles: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", checked_model(self.model, NetworkModel))
+        object.__setattr__(self, "max_pixels", whole_number("max_pixels", self.max_pixels, 1))
+
+    @property
+    def working_pixels(self) -> int:
+        return self.max_pixels
+
+    def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
+        model: Any = self.model or shipped_model("network")
+        guide = guidance(model, picture, NETWORK_PIXELS, threads)
+        scale = Scale(picture.planes, picture.inside.astype(np.float32))
+        context = describe(scale.planes, guide.log_shading, scale.inside, threads)
+        evidence = judge_scale(context, scale, model.detail.stages[0], guide.log_shading, explain, threads, guide.odds)
+        return dataclasses.replace(evidence, iterations=ITERATIONS, tint=guide.tint)
+
+
+def guidance(model: NetworkModel, picture: Picture, pixels: int, threads: int) -> Guide:
+    """Run the network on a copy of the picture of about `pixels`, and bring its answer to the picture's size."""
+    small = _resized(picture, pixels, threads)
+    light = model.run(network_input(small, model.trees, threads))
+    level = lit_level(light[BRIGHTNESS], small.inside)
+    tones, brightness = np.log(small.brightness + GUIDE_FLOOR), picture.brightness[..., None]
+    log_shading = enlarge(light[:1] - level, tones, brightness, 1, GUIDE_FLOOR, False, threads)[0]
+    tint = light[TINT]
+    tint[:2] += tint[2:] * level
+    if np.array_equal(small.planes[0], small.planes[1]) and np.array_equal(small.planes[1], small.planes[2]):
+        tint[:] = 0
+    return Guide(log_shading, interpolate(light[ODDS:], log_shading.shape, threads)[0], tint)
+
+
+def network_input(picture: Picture, trees: BoostedModel, threads: int) -> Array:
+    """Five planes: the picture, the trees' log shading, and the mask."""
+    scales = pyramid(picture, len(trees.stages), threads)
+    log_shading = through_stages(scales, trees.stages, threads)
+    return np.stack([*np.minimum(picture.planes, BRIGHTEST), log_shading, scales[-1].inside])
+
+
+def _resized(picture: Picture, pixels: int, threads: int) -> Picture:
+    sides = picture.planes.shape[1:]
+    factor = min(1, math.sqrt(pixels / math.prod(sides)))
+    height, width = (min(max(round(side * factor / STRIDE), 1) * STRIDE, LONGEST) for side in sides)
+    planes = shrink_planes(picture.planes, (height, width), threads)
+    if picture.mask is None:
+        return Picture(planes)
+    return Picture(planes, shrink_planes(picture.mask[None].astype(np.float32), (height, width), threads)[0] > 0.01)

@@ -1,0 +1,60 @@
+"""The default method's model: an ONNX graph, the trees that it corrects, and the trees that add fine detail."""
+
+import base64
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from fastintrinsic.checks import Array
+from fastintrinsic.models.boosted import BoostedModel
+from fastintrinsic.models.fields import Model
+
+ARCHITECTURE = 1  # fixes the meaning of the graph's input and output planes
+INPUT, OUTPUT = "picture", "light"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NetworkModel(Model):
+    kind = "network"
+    trees: BoostedModel
+    graph: bytes
+    detail: BoostedModel  # of one stage
+    samples: int  # how many the network has been trained on
+
+    def run(self, planes: Array) -> Array:
+        return self._session.run([OUTPUT], {INPUT: planes[None]})[0][0]
+
+    @cached_property
+    def _session(self) -> Any:
+        """It runs on the caller's thread alone. So it outlives a `fork`, and its sums always have one order."""
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        return onnxruntime.InferenceSession(self.graph, options, ["CPUExecutionProvider"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return NetworkModel, (self.trees, self.graph, self.detail, self.samples)
+
+    def to_fields(self) -> dict[str, Any]:
+        return {
+            "architecture": ARCHITECTURE,
+            "samples": self.samples,
+            "trees": self.trees.to_fields(),
+            "detail": self.detail.to_fields(),
+            "sha256": hashlib.sha256(self.graph).hexdigest(),
+            "graph": base64.b64encode(self.graph).decode(),
+        }
+
+    @classmethod
+    def from_fields(cls, fields: Any) -> Self:
+        if fields["architecture"] != ARCHITECTURE:
+            raise ValueError(f"its architecture is {fields['architecture']}, not {ARCHITECTURE}; upgrade fastintrinsic")
+        graph = base64.b64decode(fields["graph"], validate=True)
+        if hashlib.sha256(graph).hexdigest() != fields["sha256"]:
+            raise ValueError("the network does not match its checksum")
+        trees, detail = (BoostedModel.from_fields(fields[name]) for name in ("trees", "detail"))
+        return cls(trees, graph, detail, int(fields["samples"]))

@@ -1,0 +1,128 @@
+"""Trains the default method: the trees, the network that corrects them, and the trees that add its fine detail."""
+
+import dataclasses
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastintrinsic.checks import Array, PathLike, whole_number
+from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.methods.base import checked_model
+from fastintrinsic.methods.network import guidance, network_input
+from fastintrinsic.models.boosted import BoostedModel
+from fastintrinsic.models.load import load_model, shipped_model
+from fastintrinsic.models.network import NetworkModel
+from fastintrinsic.training import boosted
+from fastintrinsic.training.derivatives import TrainingPicture
+from fastintrinsic.training.own import cropped, own_photographs
+from fastintrinsic.training.scenes.camera import Photograph
+from fastintrinsic.training.scenes.dice import Dice
+from fastintrinsic.training.scenes.mixture import Mixture
+from fastintrinsic.training.schedule import CONTINUING, FINE_TUNING, FROM_IMAGENET
+from fastintrinsic.training.stages import Plan, each, fit_stages
+from fastintrinsic.training.workplace import VIEWS, needing_train_extra, prepare_scenes, workplace
+
+SHARES = {
+    "room": 36,
+    "yard": 9,
+    "still": 8,
+    "object": 8,
+    "ground": 14,
+    "page": 10,
+    "wall": 6,
+    "graphic": 4,
+    "draped": 5,
+}
+DETAIL = Plan(28, 6, 1, 0.01)
+DETAIL_SIDES = 96, 128, 128, 160, 192, 256  # of the network's picture, as the last trees meet it in pictures of 256
+OWN_SHARE = 0.6  # of the samples in fine-tuning. Generated ones keep the rest of what the network knows
+
+
+def train_network(
+    folder: PathLike | None = None,
+    *,
+    meshes: PathLike | None = None,
+    materials: PathLike | None = None,
+    work: PathLike | None = None,
+    model: Any = None,
+    views: int = VIEWS,
+    scenes: int | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    progress: bool = False,
+    threads: int | None = None,
+) -> NetworkModel:
+    """Rebuild the default method's model or, with a `folder` of ground truth, fine-tune the shipped one.
+
+    `meshes` and `materials` are folders, from which `views` views are path-traced. The trees learn from `scenes`
+    photographs, and the network from `samples`. `model` is a model to go on from, or its path. A run that is given
+    the same `work` folder again goes on where it stopped. This needs the `train` extra, and uses a GPU if there is one.
+    """
+    seed, threads, start = whole_number("seed", seed, 0), thread_count(threads), checked_model(model, NetworkModel)
+    scenes = boosted.SCENES if scenes is None else whole_number("scenes", scenes, 1)
+    schedule = FINE_TUNING if folder is not None else CONTINUING if start else FROM_IMAGENET
+    schedule = schedule if samples is None else schedule._replace(samples=whole_number("samples", samples, 1))
+    if folder is None and meshes is None:
+        raise ValueError("give a folder of ground truth to fine-tune on, or meshes (--meshes) to render scenes from")
+    with needing_train_extra():
+        from fastintrinsic.training.network.export import from_graph, from_imagenet, to_graph
+        from fastintrinsic.training.network.loop import fit
+
+    own = [] if folder is None else own_photographs(Path(folder))
+    start = start or (shipped_model("network") if own else None)
+    network = from_graph(start.graph) if start else from_imagenet(seed)
+    with workplace(work) as place:
+        _claim(place, {"folder": folder and str(Path(folder).resolve()), "seed": seed, "from": start and start.samples})
+        mixture = prepare_scenes(meshes, materials, place, views, seed, progress)
+        trees = (
+            start.trees
+            if start
+            else _kept(place, lambda: boosted.fit_trees(mixture, [], scenes, seed, progress, threads))
+        )
+
+        def make(dice: Dice, size: int) -> Array:
+            mine = own and dice.chance(OWN_SHARE)
+            return sample(
+                cropped(dice, dice.choice(own), size) if mine else mixture.draw(dice, size, SHARES, True), trees
+            )
+
+        seen = start.samples if start else 0
+        fit(network, make, schedule, place / "network.pt", seed + seen, progress, threads)
+        trained = NetworkModel(trees, to_graph(network), start.detail if start else trees, seen + schedule.samples)
+        return trained if own else with_detail(trained, mixture, scenes // 2 + 1, seed, progress, threads)
+
+
+def sample(photo: Photograph, trees: BoostedModel) -> Array:
+    """The network's input, true log shading, and weights."""
+    return np.concatenate([network_input(photo.picture(), trees, 1), np.log(photo.shading), photo.weight[None]])
+
+
+def with_detail(
+    model: NetworkModel, mixture: Mixture, scenes: int, seed: int, progress: bool, threads: int
+) -> NetworkModel:
+    """The model with its last trees fitted to what its network leaves to them."""
+
+    def generate(index: int) -> TrainingPicture:
+        photo = mixture.draw(dice := Dice(seed, index, 1), boosted.SIZE, boosted.SHARES)
+        guide = guidance(model, photo.picture(), dice.choice(DETAIL_SIDES) ** 2, 1)
+        return dataclasses.replace(TrainingPicture.of(photo), guide=np.array(guide[:2], np.float16))
+
+    pictures = each(generate, scenes, "scenes for the detail", progress, threads)
+    return dataclasses.replace(model, detail=fit_stages(pictures, [DETAIL], seed, progress, threads))
+
+
+def _claim(place: Path, run: dict[str, Any]) -> None:
+    """Refuse to go on from the checkpoint of a run that had other data."""
+    record = place / "run.json"
+    if (place / "network.pt").exists() and json.loads(record.read_text()) != run:
+        raise ValueError(f"{place} holds another run; choose another work folder, or delete its network.pt")
+    record.write_text(json.dumps(run))
+
+
+def _kept(place: Path, train: Callable[[], BoostedModel]) -> Any:
+    if not (place / "boosted.json").exists():
+        train().save(place / "boosted.json")
+    return load_model(place / "boosted.json")

@@ -1,0 +1,1 @@
+"""The network in PyTorch: its layers, its loss, its training and its export."""

@@ -1,0 +1,81 @@
+"""Between PyTorch and the ONNX graph, which keeps the weights' names, so that training can go on from it."""
+
+import io
+import warnings
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor, nn
+
+from fastintrinsic.models.network import INPUT, OUTPUT
+from fastintrinsic.training.network.fields import double
+from fastintrinsic.training.network.layers import ShadingNetwork
+
+PREFIX, HALF = "network.", ".half"
+
+
+class _Deployed(nn.Module):
+    """Gives the planes that `methods/network.py` names."""
+
+    def __init__(self, network: ShadingNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        brightness, estimates, slopes, odds, _ = self.network(inputs)
+        offsets = estimates[0][:, 1:] - slopes * estimates[0][:, :1]
+        return torch.cat([brightness, double(torch.cat([offsets, slopes, odds], 1))], 1)
+
+
+def to_graph(network: ShadingNetwork) -> bytes:
+    """Large weights are stored in half precision, and widened when the graph is loaded."""
+    plain, data = ShadingNetwork(), io.BytesIO()
+    plain.load_state_dict(network.state_dict())
+    sides = {2: "height", 3: "width"}
+    with warnings.catch_warnings(action="ignore"):  # the tracing exporter is deprecated, but is 20 times faster
+        torch.onnx.export(
+            _Deployed(plain).eval(),
+            (torch.rand(1, 5, 64, 96),),
+            data,  # type: ignore[arg-type]
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            dynamic_axes={INPUT: sides, OUTPUT: sides},
+            opset_version=17,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(data.getvalue())
+    for weight in model.graph.initializer:
+        if weight.name.startswith(PREFIX) and len(weight.dims) > 1:
+            model.graph.node.insert(
+                0, helper.make_node("Cast", [weight.name + HALF], [weight.name], to=weight.data_type)
+            )
+            weight.CopyFrom(
+                numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), weight.name + HALF)
+            )
+    onnx.helper.strip_doc_string(model)  # these hold the paths of source files
+    return bytes(model.SerializeToString())
+
+
+def from_imagenet(seed: int) -> ShadingNetwork:
+    """An untrained network, but for its encoder."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = ShadingNetwork()
+    network.encoder.load_pretrained()
+    return network
+
+
+def from_graph(graph: bytes) -> ShadingNetwork:
+    model = onnx.load_from_string(graph).graph
+    weights = {weight.name.removesuffix(HALF): numpy_helper.to_array(weight) for weight in model.initializer}
+    # The exporter stores equal weights once.
+    weights |= {
+        n.output[0]: weights[n.input[0]] for n in model.node if n.op_type == "Identity" and n.input[0] in weights
+    }
+    network = ShadingNetwork()
+    names = [name for name in network.state_dict() if not name.endswith("num_batches_tracked")]
+    network.load_state_dict({name: torch.tensor(weights[PREFIX + name]) for name in names}, strict=False)
+    return network

@@ -1,0 +1,56 @@
+"""How wrong a prediction is. Shading is known only up to one factor for each channel, so that is not counted."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fastintrinsic.training.network.fields import change, ends, gradients, halve
+from fastintrinsic.training.network.layers import FLOOR, ShadingNetwork, on_color_axes
+
+AXIS_WEIGHTS = 1.0, 1.0, 1.5  # brightness, warmth, green
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    """For each picture and plane."""
+    return (values * weights).sum((2, 3), keepdim=True) / (weights.sum((2, 3), keepdim=True) + 1e-3)
+
+
+def _level_error(error: Tensor, weights: Tensor) -> Tensor:
+    return _mean((error - _mean(error, weights)).abs(), weights).mean(0).sum()
+
+
+def _step_error(error: Tensor, weights: Tensor, lag: int, knee: float | None = None) -> Tensor:
+    """The error in changes over `lag` pixels. Past a `knee` it grows slowly, which rewards being exactly right."""
+    total = error.new_zeros(())
+    for axis in 0, 1:
+        size = change(error, axis, lag).abs()
+        size = size if knee is None else torch.log1p(size / knee) * knee
+        total = total + _mean(size, torch.minimum(*ends(weights, axis, lag))).mean(0).sum()
+    return total
+
+
+def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
+    """The loss, and the mean error of log shading, of (batch, 9, H, W): inputs, true log shading and weights."""
+    inputs, truth, weight = batch.split([5, 3, 1], 1)
+    truth, logs = on_color_axes(truth.contiguous()), on_color_axes(torch.log(inputs[:, :3] + FLOOR))
+    pyramid = [halve(torch.cat([truth, logs - truth, weight], 1))]
+    for _ in range(2):
+        pyramid.append(halve(pyramid[-1]))
+    prediction = network(inputs, [planes[:, 3:6] for planes in pyramid])
+
+    axes = batch.new_tensor(AXIS_WEIGHTS)[:, None, None]
+    half, weights = (prediction.estimates[0] - pyramid[0][:, :3]) * axes, [planes[:, 6:] for planes in pyramid]
+    quarter, eighth = halve(half), (prediction.estimates[2] - pyramid[2][:, :3]) * axes
+    fine = prediction.brightness - truth[:, :1]
+    level = _level_error(fine, weight)
+    total = level + _level_error(half[:, 1:], weights[0]) + 0.2 * _level_error(eighth, weights[2])
+    total = total + 1.2 * _step_error(fine, weight, 1) + 0.8 * _step_error(half, weights[0], 1)
+    total = total + 0.8 * _step_error(quarter, weights[1], 2, 0.2) + 0.8 * _step_error(quarter, weights[1], 6, 0.2)
+
+    # The share of the finest detail that is shading, by least squares in each 2x2 block.
+    down, right = gradients(torch.cat([logs[:, :1], truth[:, :1]], 1))
+    energy, shared = halve(down * down[:, :1] + right * right[:, :1]).split(1, 1)
+    share = (shared / (energy + 1e-6)).clamp(0, 1)
+    surprise = functional.binary_cross_entropy_with_logits(prediction.odds, share, reduction="none")
+    odds = _mean(surprise, (energy.sqrt().clamp(max=0.3) + 0.003) * weights[0]).mean()
+    return total + 0.08 * odds + 0.4 * prediction.mismatch, level.detach()

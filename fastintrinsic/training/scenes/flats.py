@@ -1,0 +1,169 @@
+"""Flat things under made-up light: pages, ground, painted walls and graphics. They need no path tracer."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from fastintrinsic.checks import Array
+from fastintrinsic.training.scenes.dice import WARM, Dice, resized, soften
+from fastintrinsic.training.scenes.marks import blobs, coat, drawing, painted, text, turned
+from fastintrinsic.training.scenes.materials import LINEAR, SIDE, Materials
+
+USUAL_SIZE = 256  # lengths in pixels are meant for a picture of this size
+
+
+def _column(color: Array) -> Array:
+    return color[:, None, None]
+
+
+def texture(dice: Dice, materials: Materials, size: int, use: str) -> Array:
+    """A material in perspective. Two copies of its map are mixed, so that it need not repeat."""
+    picture = materials.maps[materials.choose(dice, use)]
+    span, tilt = dice.log_uniform(0.6, 2.2) * size / SIDE, dice.uniform(0.55, 1) if dice.chance(0.5) else 1
+    repeats = int(1.5 * span / tilt) + 3
+    sheet, centre = Image.fromarray(np.tile(picture, (repeats, repeats, 1))), SIDE * repeats / 2
+    heading = dice.angle() if dice.chance(0.5) else dice.normal(0.03)
+    turn = np.array([[math.cos(heading), math.sin(heading)], [-math.sin(heading), math.cos(heading)]])
+    quad = np.array([[-1 / tilt, -1], [-1, 1], [1, 1], [1 / tilt, -1]]) @ turn * (span * SIDE / 2) + centre
+
+    def copy() -> Array:
+        corners = (quad + dice.rng.uniform(-0.5, 0.5, 2) * SIDE).ravel().tolist()
+        shown = sheet.transform((size, size), Image.Transform.QUAD, corners, Image.Resampling.BILINEAR)
+        return LINEAR.take(np.moveaxis(np.asarray(shown), 2, 0))
+
+    albedo = copy()
+    if use == "ground" and dice.chance(0.4):
+        albedo += (copy() - albedo) * np.clip(0.5 + 2 * dice.noise(size, size / 4), 0, 1)
+    mean = albedo.mean(axis=(1, 2), keepdims=True) + 0.005
+    level = _column(dice.paint()) if dice.chance(0.15) else mean * _column(dice.light(0, 0.07))
+    return np.minimum(level * ((albedo + 0.005) / mean) ** dice.log_uniform(0.7, 1.7), 0.95)
+
+
+def mottled(dice: Dice, albedo: Array, most: float) -> Array:
+    """With grain, or with faint stains."""
+    size = albedo.shape[-1]
+    field = dice.fractal(size, dice.log_uniform(1.3, 14), dice.uniform(0.8, 1.5))
+    tint = 1 + dice.rng.normal(0, dice.log_uniform(0.02, 0.25), (3, 1, 1)).astype(np.float32)
+    return albedo * np.exp(field * (dice.log_uniform(most / 12, most) / field.std()) * tint)
+
+
+def _weathered(dice: Dice, albedo: Array) -> Array:
+    size = albedo.shape[-1]
+    if dice.chance(0.6):
+        albedo = mottled(dice, albedo, 0.5)
+    if dice.chance(0.3):  # dirt, oil and moss have ragged outlines
+        stain = blobs(dice, size, dice.log_uniform(4, size / 4), dice.uniform(1, 2.8), dice.uniform(0.65, 1))
+        albedo = albedo * (1 - stain * (1 - _column(dice.light(0.1, 0.12)) * dice.uniform(0.15, 0.8)))
+    if dice.chance(0.25):  # leaves and pebbles
+        litter = blobs(dice, size, dice.uniform(1.5, 5), dice.uniform(0.3, 2.2), 0.3)
+        albedo = albedo + (_column(dice.paint(earth=3, white=1, black=1, gray=1)) - albedo) * litter
+    if dice.chance(0.2):  # cracks
+        crack = np.exp(-np.abs(dice.fractal(size, size / dice.uniform(1, 4), 0.4)) * dice.log_uniform(15, 60))
+        albedo = albedo * (1 - crack * dice.uniform(0.4, 0.9))
+    return albedo
+
+
+def ground(dice: Dice, materials: Materials, size: int) -> Array:
+    albedo = texture(dice, materials, size, dice.pick(ground=6, facade=2, floor=1, any=1))
+    y, x = np.ogrid[:size, :size]
+    for _ in range(dice.choice([0, 0, 0, 1, 1, 2])):
+        heading, ragged = dice.angle(), dice.fractal(size, 20, 0.6) * dice.log_uniform(0.05, 4)
+        along = (x - size / 2) * math.cos(heading) + (y - size / 2) * math.sin(heading) + dice.normal(size / 4)
+        beyond = np.minimum(along + ragged, size * dice.log_uniform(0.03, 4) - along).clip(0, 1).astype(np.float32)
+        albedo = albedo + (texture(dice, materials, size, "ground") - albedo) * beyond
+    return painted(dice, _weathered(dice, albedo), dice.choice([0, 0, 0, 0, 1, 2]))
+
+
+def wall(dice: Dice, materials: Materials, size: int) -> Array:
+    plain = np.broadcast_to(_column(dice.paint()), (3, size, size))
+    albedo = texture(dice, materials, size, dice.pick(facade=2, cloth=1)) if dice.chance(0.4) else plain
+    return painted(dice, _weathered(dice, albedo) if dice.chance(0.6) else albedo, dice.count(1, 4))
+
+
+def graphic(dice: Dice, size: int) -> Array:
+    """Clean areas of colour, as in a drawing, a chart or a micrograph."""
+    albedo = np.broadcast_to(_column(dice.paint(white=4, pastel=2, gray=1, black=1, vivid=2)), (3, size, size))
+    for _ in range(dice.count(1, 5)):
+        albedo = albedo + (_column(dice.paint()) - albedo) * coat(dice, size)
+    return albedo
+
+
+def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
+    """Columns of text with boxes, charts and parts of `picture`, perhaps lying on a desk."""
+    paper = _column(dice.paint(white=5, pastel=1.5, vivid=0.3))
+    paper = paper * (dice.uniform(0.6, 0.88) / paper.max())
+    ink = _column(dice.paint(black=8, vivid=1, gray=0.5))
+    printed = text(dice, size, max(2.2, dice.log_uniform(2.5, 17) * size / USUAL_SIZE))
+    albedo = np.broadcast_to(paper, (3, size, size)).copy()
+    margin, gutter = int(size * dice.uniform(0.01, 0.14)), max(1, size // 60)
+    columns = np.linspace(margin, size - margin, dice.choice([2, 2, 3, 3, 4])).astype(int)
+    for left, right in zip(columns[:-1] + gutter, columns[1:] - gutter, strict=True):
+        top = int(size * dice.uniform(0.01, 0.14))
+        while top < size * 0.9:
+            height = min(size - top, int(size * dice.log_uniform(0.06, 0.5)))
+            block = np.s_[..., top : top + height, left:right]
+            kind = dice.pick(text=9, blank=1.3, box=1.2, picture=1.5, chart=1.2, heading=0.7)
+            if kind == "box":
+                albedo[block] = _column(dice.paint(gray=3, black=1, pastel=2, vivid=1.5))
+            elif kind == "picture":
+                albedo[block] = (resized(picture, max(height, right - left)) * 0.8 + 0.03)[:, :height, : right - left]
+            elif kind == "chart":
+                side = max(height, right - left, 16)
+                albedo[block] = painted(dice, paper + np.zeros((side, side), np.float32), 2)[:, :height, : right - left]
+            if kind in ("text", "heading") or (kind == "box" and dice.chance(0.4)):
+                cover = text(dice, size, size * dice.uniform(0.04, 0.2)) if kind == "heading" else printed
+                albedo[block] += (ink - albedo[block]) * cover[block]
+            top += height + int(size * dice.log_uniform(0.004, 0.05))
+    inside = np.ones((size, size), np.float32)
+    if dice.chance(0.3):
+        edges = (dice.rng.uniform(-0.1, 0.27, 4) * size).astype(int).clip(0)
+        inside = np.pad(inside[edges[0] : size - edges[1], edges[2] : size - edges[3]], edges.reshape(2, 2))
+    degrees = dice.normal(dice.choice([0, 1, 1, 7]))
+    *planes, inside = (turned(plane, degrees) for plane in (*(albedo * inside), inside))
+    desk = paper if dice.chance(0.5) and inside.mean() > 0.9 else _column(dice.paint(black=3, gray=1, earth=1))
+    desk = texture(dice, materials, size, "any") if dice.chance(0.15) else desk * (0.3 if dice.chance(0.15) else 1)
+    return np.array(planes) + desk * (1 - inside)
+
+
+def cast_shadow(dice: Dice, size: int, soft: bool) -> Array:
+    """The share of each channel's light that is left by the shadow of something out of view."""
+    kind = dice.pick(limbs=5, polygons=1.5, blobs=2.5, foliage=1, lines=0.6)
+    if kind == "blobs":
+        shape = blobs(dice, size, size * dice.uniform(0.3, 1.2), dice.uniform(-0.3, 0.8), dice.uniform(0.02, 0.35))
+    elif kind == "foliage":
+        shape = blobs(dice, size, size * dice.uniform(0.08, 0.5), dice.uniform(-0.5, 0.8), dice.uniform(0.4, 0.7))
+    else:
+        shape = drawing(dice, size, kind)
+    sigma = (dice.log_uniform(1.5, 16) if soft else dice.log_uniform(0.6, 4)) * size / USUAL_SIZE
+    near, far = soften(shape, sigma), soften(shape, sigma * dice.uniform(1, 2.5))
+    shape = near + (far - near) * np.clip(0.5 + 0.6 * dice.noise(size, size), 0, 1)
+    left = dice.uniform(0.25, 0.8) if soft else dice.log_uniform(0.07, 0.6)
+    coolness = dice.normal(0.09, 0.0 if soft else 0.13) * -math.log(left)
+    tint = np.exp(-WARM * coolness + dice.rng.normal(0, 0.025, 3), dtype=np.float32)
+    return 1 - shape * (1 - _column(left * tint) * np.exp(dice.noise(size, size / 2) * dice.uniform(0, 0.15)))
+
+
+def smooth_light(dice: Dice, size: int) -> Array:
+    """Falloff, vignetting, and lamps of different colours. Some of it is quite even."""
+    if dice.chance(0.2):
+        return np.ones((3, size, size), np.float32)
+    y, x = np.ogrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j]
+    vignette = (x * x + y * y).astype(np.float32) * dice.log_uniform(0.02, 0.35) * dice.chance(0.35)
+    level = dice.noise(size, size * dice.log_uniform(0.3, 1.5)) * dice.log_uniform(0.01, 0.45) - vignette
+    tint = level * dice.normal(0.07)
+    if dice.chance(0.2):
+        heading = dice.angle()
+        tint = tint + (x * math.cos(heading) + y * math.sin(heading)).astype(np.float32) * dice.uniform(0.05, 0.45)
+    return np.exp(level + _column(WARM) * tint)
+
+
+def bumps(dice: Dice, size: int) -> Array:
+    """The shading of a rough or rolling surface under a low light."""
+    grain = dice.log_uniform(2, 45)
+    height = dice.noise(size, grain, dice.log_uniform(0.5, 2))
+    height = soften(np.abs(height) * 1.5, 0.7) if dice.chance(0.3) else height
+    down, right = np.gradient(height * (grain * dice.log_uniform(0.02, 0.05 + grain / 70)))
+    heading = dice.angle()
+    facing = (1 + down * math.sin(heading) + right * math.cos(heading)) / np.sqrt(1 + down * down + right * right)
+    return np.maximum(facing, 0) + _column(dice.light(-0.08, 0.12)) * dice.log_uniform(0.08, 0.6)

@@ -1,0 +1,91 @@
+"""Draws training photographs: path-traced views and flat scenes, varied further and put through the camera."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.training.scenes import flats
+from fastintrinsic.training.scenes.camera import Photograph, photograph
+from fastintrinsic.training.scenes.dice import Dice, soften
+from fastintrinsic.training.scenes.layers import Layers, load_view
+from fastintrinsic.training.scenes.marks import blobs, painted
+from fastintrinsic.training.scenes.materials import Materials
+
+TRACED = ("room", "yard", "still", "object")
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Without any views, it draws flat scenes alone."""
+
+    materials: Materials
+    views: dict[str, list[Path]]
+
+    @classmethod
+    def of(cls, materials: Materials, folder: Path | None) -> Self:
+        found = {kind: sorted(folder.glob(f"{kind}-*.npz")) for kind in TRACED} if folder else {}
+        return cls(materials, {kind: paths for kind, paths in found.items() if paths})
+
+    def draw(self, dice: Dice, size: int, shares: Mapping[str, float], shrunk: bool = False) -> Photograph:
+        """`shares` weighs the kinds of view, and "page", "ground", "wall", "graphic" and "draped"."""
+        kind = dice.pick(**{kind: share for kind, share in shares.items() if kind not in TRACED or kind in self.views})
+        albedo, shading, weight = self._traced(dice, size, kind) if kind in TRACED else self._flat(dice, size, kind)
+        if kind != "object" and dice.chance(0.03):
+            mask = blobs(dice, size, size * dice.uniform(0.2, 0.7), -0.3, 0.1) > 0.5
+            weight = weight * mask if mask.mean() > 0.2 else weight
+        turns = dice.count(0, 3) if dice.chance(0.05 if kind in ("room", "yard") else 0.4) else 0
+        scene = Layers(*(np.rot90(layer, turns, (-2, -1)) for layer in (np.maximum(albedo, 1e-3), shading, weight)))
+        return photograph(dice, scene, shrunk)
+
+    def _view(self, dice: Dice, size: int, kind: str) -> Layers:
+        return load_view(dice, dice.choice(self.views[kind]), size)
+
+    def _traced(self, dice: Dice, size: int, kind: str) -> Layers:
+        albedo, shading, weight = self._view(dice, size, kind)
+        if dice.chance(0.25):  # plainer paint
+            gray = albedo.mean(axis=0)
+            albedo = gray * (albedo / gray) ** dice.uniform(0.1, 1)
+            albedo = albedo ** dice.uniform(0.5, 1)
+        if dice.chance(0.3):
+            albedo = flats.mottled(dice, albedo, 0.04 if kind == "room" else 0.15)
+        if dice.chance({"object": 0.6, "still": 0.2}.get(kind, 0.06)):
+            albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1))
+        if kind != "object":
+            level = shading.mean(axis=0)
+            shading = level ** dice.uniform(0.9, 1.45) * (shading / level) ** dice.uniform(0.4, 1.3)
+        if kind != "yard" and dice.chance(0.3):
+            shading = shading * flats.smooth_light(dice, size)
+        if kind in ("room", "still") and dice.chance(0.08):
+            shading = shading * flats.cast_shadow(dice, size, dice.chance(0.6))
+        return Layers(albedo, shading, weight)
+
+    def _flat(self, dice: Dice, size: int, kind: str) -> Layers:
+        shading, shadows = flats.smooth_light(dice, size), dice.choice([0, 1, 1, 1, 1, 2])
+        if kind == "page":
+            albedo = flats.page(dice, self.materials, size, self._picture(dice, size // 2))
+            shadows = dice.choice([0, 0, 1, 1, 1, 2, 3])
+        elif kind == "graphic":
+            albedo, shadows = flats.graphic(dice, size), dice.choice([0, 0, 0, 1])
+        elif kind == "wall" or (kind == "draped" and dice.chance(0.4)):
+            albedo, shadows = flats.wall(dice, self.materials, size), dice.choice([0, 0, 1])
+        else:
+            albedo = flats.ground(dice, self.materials, size)
+        if kind == "draped" and "still" in self.views and dice.chance(0.5):
+            shading, shadows = soften(self._view(dice, size, "still").shading, dice.uniform(0, 1.5)), 0
+        elif dice.chance({"draped": 1, "wall": 0.3, "ground": 0.06, "page": 0.04}.get(kind, 0)):
+            shading = shading * flats.bumps(dice, size)
+        for _ in range(shadows):
+            shading = shading * flats.cast_shadow(dice, size, dice.chance(0.85 if kind == "page" else 0.2))
+        return Layers(albedo, shading, np.ones((size, size), np.float32))
+
+    def _picture(self, dice: Dice, size: int) -> Array:
+        """Something to print on a page."""
+        if not self.views:
+            return flats.wall(dice, self.materials, size)
+        albedo, shading, _ = self._view(dice, size, dice.choice(list(self.views)))
+        picture = np.minimum(albedo * shading / (np.percentile((albedo * shading)[:, ::4, ::4], 95) + 1e-6), 1)
+        return picture if dice.chance(0.6) else np.stack([picture.mean(axis=0)] * 3)

@@ -1,0 +1,1 @@
+"""Path-traced views of rooms, yards, still lifes and single objects, with their true albedo."""

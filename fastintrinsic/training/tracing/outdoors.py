@@ -1,0 +1,72 @@
+"""Yards and streets under sun and sky."""
+
+import math
+
+import numpy as np
+
+from fastintrinsic.training.scenes.dice import Dice
+from fastintrinsic.training.tracing.geometry import PLANTS, Geometry, Scene, Shot, matching, sun, terrain
+from fastintrinsic.training.tracing.meshes import Mesh
+
+
+def yard(dice: Dice, meshes: list[Mesh]) -> Scene:
+    add = Geometry(1.6)
+    ground = add.surface("ground")
+    add.box((-70, -0.4, -70), (70, -0.04, 70), ground)
+    if dice.chance(0.4):
+        add.sheet(terrain(dice, 12, 12, dice.log_uniform(0.04, 0.4), 128), ground)
+    for _ in range(dice.count(0, 3)):
+        add.turn, x = dice.angle(), dice.uniform(-4, 4)
+        kerb = x + dice.log_uniform(0.15, 4), dice.choice([-0.035, -0.03, 0.08]), 30
+        add.box((x, -0.1, -30), kerb, add.surface("ground"))
+    for side in dice.rng.permutation(4)[: dice.count(1, 4)]:
+        add.turn = side * math.pi / 2 + dice.normal(0.1)
+        _house(dice, add)
+    add.turn = 0
+    people = []
+    groups = (["character", "people"], 5), (PLANTS, 5), (["exterior"], 7), (["vehicle"], 1)
+    for words, most in groups:
+        for _ in range(dice.count(1, most)):
+            mesh, spot = dice.choice(matching(meshes, words, 0.5, 12)), dice.rng.normal(0, 2.8, 3) * [1, 0, 1]
+            add.put(mesh, spot - [0, 0.04, 0], turn := dice.angle(), min(1, 6 / mesh.size.max()))
+            people += [(spot, turn, mesh.size[1])] if "people" in words else []
+
+    def shoot() -> Shot:
+        framing, bearing = dice.pick(wide=4, down=3, person=2), dice.angle()
+        eye = np.array([math.cos(bearing), 0, math.sin(bearing)]) * dice.uniform(1, 4.5) + [
+            0,
+            dice.uniform(1.1, 2.2),
+            0,
+        ]
+        target = dice.rng.normal(0, 2, 3) * [1, 0.3, 1] + [0, 0.9, 0]
+        spot, turn, height = dice.choice(people)
+        if framing == "down":
+            target = spot + dice.rng.normal(0, 0.9, 3) * [1, 0, 1]
+            eye = target + dice.rng.normal(0, 1.1, 3) * [1, 0, 1] + [0, dice.uniform(1.3, 2.4), 0]
+        elif framing == "person":
+            target, turn = spot + np.array([0, height * dice.uniform(0.6, 0.88), 0]), turn + dice.normal(0.6)
+            eye = target + np.array([math.sin(turn), dice.normal(0.15), math.cos(turn)]) * dice.log_uniform(0.6, 2.2)
+        bearing, clear = dice.angle(), dice.chance(0.8)
+        towards = math.cos(bearing), dice.log_uniform(0.3, 1.8), math.sin(bearing)
+        strength, spread = (dice.log_uniform(1.5, 9), 0.01) if clear else (dice.uniform(0.2, 1.5), 0.3)
+        sky = dice.light(-0.2 if clear else -0.03, 0.1) * 0.6
+        lights = [sun(towards, dice.light(0.08, 0.06) * strength, spread * dice.log_uniform(0.5, 2))]
+        return Shot(eye, target, dice.uniform(35, 65), lights, sky, sky * 2, ambient=0.03)
+
+    return Scene(add, shoot)
+
+
+def _house(dice: Dice, add: Geometry) -> None:
+    half, height, front = dice.uniform(2.5, 7), dice.uniform(2.2, 9), -dice.uniform(5, 9)
+    wall, trim, pane = add.surface("facade"), add.surface("trim"), add.surface("screen")
+    add.box((-half, -0.1, front - 5), (half, height, front), wall)
+    eaves = dice.uniform(0.1, 0.9)
+    add.box((-half - eaves, height, front - 5), (half + eaves, height + 0.2, front + eaves), add.surface("facade"))
+    ledge, pitch, width = dice.log_uniform(0.06, 0.7), dice.uniform(1.4, 2.6), dice.uniform(0.6, 1.2)
+    for y in np.arange(0.9, height - 1.4, 2.6):
+        for x in np.arange(0.5 - half, half - 1.3, pitch):
+            add.box((x - 0.08, y - 0.08, front), (x + width + 0.08, y + 1.38, front + 0.04), trim)
+            add.box((x, y, front), (x + width, y + 1.3, front + 0.045), pane)
+            add.box((x - 0.15, y - 0.16, front), (x + width + 0.15, y - 0.08, front + ledge), trim)
+    for x in np.arange(-half, half, pitch) if dice.chance(0.3) else ():
+        add.lathe((x, 0, front + 1), [0.18, 0.18, 0.15], [0, height / 2, height], dice.choice([wall, trim]))

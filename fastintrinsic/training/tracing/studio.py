@@ -1,0 +1,74 @@
+"""Things seen from close up: still lifes, draped cloth, reliefs, and single objects before nothing."""
+
+import math
+
+import numpy as np
+
+from fastintrinsic.training.scenes.dice import Dice
+from fastintrinsic.training.tracing.geometry import Geometry, Scene, Shot, bulb, lump, matching, terrain
+from fastintrinsic.training.tracing.meshes import Mesh
+
+ROUND_THINGS = "character people kitchen toy bear shoe hat cap bag vase cloth dress jacket rock box bottle"
+
+
+def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
+    add = Geometry(0.8)
+    add.box((-9, -0.5, -9), (9, -0.2, 9), table := add.surface(dice.pick(floor=2, counter=2, cloth=1, wall=2)))
+    bare = dice.chance(0.3)
+    if bare or dice.chance(0.3):
+        cover = add.surface(dice.pick(linen=2, cloth=2, trim=1.5, ground=1.5, figure=1))
+        add.sheet(terrain(dice, 2.8, 2.8, dice.log_uniform(0.15, 0.7), 192), cover)
+    else:
+        add.box((-9, -0.2, -9), (9, 0, 9), table)
+    if not bare and dice.chance(0.7):
+        add.box((-9, -0.2, -1.2), (9, 5, -dice.uniform(0.5, 1.1)), add.surface("wall"))
+    for _ in range(0 if bare else dice.count(2, 8)):
+        spot, size = dice.rng.normal(0, 0.45, 3) * [1, 0, 0.6], dice.log_uniform(0.25, 0.9)
+        if dice.chance(0.15):
+            add.sheet(lump(dice, 48) * size / 2 + spot + [0, size / 3, 0], add.surface("figure"))
+        else:
+            mesh = dice.choice(matching(meshes, ROUND_THINGS.split() if dice.chance(0.6) else [""], 0.05, 2.2))
+            add.put(mesh, spot, dice.normal(1), size / mesh.size.max())
+
+    def shoot() -> Shot:
+        bearing, distance = dice.uniform(0.5, 2.6), dice.uniform(0.1, 0.9) if bare else dice.uniform(0.7, 1.7)
+        height = dice.uniform(1.3, 2) if bare else dice.uniform(0.35, 1.4)
+        eye = math.cos(bearing) * distance, height, math.sin(bearing) * distance
+        lights = [
+            bulb(
+                dice.rng.uniform([-2.2, 0.5, -0.4], [2.2, 2.5, 2.5]),
+                dice.light(0.03, 0.1) * dice.log_uniform(3, 8) * share,
+                dice.log_uniform(0.02, 0.8),
+            )
+            for share in (1, dice.log_uniform(0.05, 0.7))[: dice.count(1, 2)]
+        ]
+        sky = dice.light(-0.05, 0.14) * dice.log_uniform(0.02, 0.6)
+        target = dice.rng.normal(0, 0.15, 3) + np.array([0, 0.15, 0])
+        return Shot(eye, target, dice.uniform(32, 55), lights, sky, sky * 3, ambient=0.02)
+
+    return Scene(add, shoot)
+
+
+def single_object(dice: Dice, meshes: list[Mesh]) -> Scene:
+    add, centre = Geometry(0.7), np.zeros(3)
+    if dice.chance(0.5):
+        add.sheet(lump(dice, 160) / 2, add.surface("figure"))
+    else:
+        mesh = dice.choice(matching(meshes, ROUND_THINGS.split(), 0.05, 2.2))
+        scale = 1 / np.sort(mesh.size)[1:].mean()
+        add.put(mesh, (0, 0, 0), 0, scale)
+        centre[1] = mesh.size[1] * scale * 0.55
+        if dice.chance(0.6):  # one material all over
+            add.parts[-1] = np.full_like(add.parts[-1], add.surface("figure"))
+
+    def shoot() -> Shot:
+        bearing = dice.normal(1.2)
+        eye = np.array([math.sin(bearing), dice.uniform(-0.1, 0.7), math.cos(bearing)])
+        towards = eye + dice.rng.normal(0, 0.65, 3) + [0, 0.35, 0]
+        lamp = bulb(centre + 5 * towards / np.linalg.norm(towards), np.full(3, 25), dice.log_uniform(0.05, 1.2))
+        sky = dice.light(0, 0.08) * (
+            dice.log_uniform(0.004, 0.05) if dice.chance(0.65) else dice.log_uniform(0.05, 0.6)
+        )
+        return Shot(centre + 3 * eye / np.linalg.norm(eye), centre, dice.uniform(15, 24), [lamp], sky, sky)
+
+    return Scene(add, shoot)
