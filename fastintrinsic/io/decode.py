@@ -46,7 +46,7 @@ def open_picture(path: Path, page: int | None = None, layer: str | None = None) 
 
         return open_tiff(path, page)
     if start[4:8] == b"ftyp":  # it has many brands
-        return heif.open_heif(path, avif=kind == "avif")
+        return heif.open_heif(path)
     return oiio.open_plain(path)
 
 

@@ -133,3 +133,29 @@ def test_colours_outside_srgb_pass_through_unchanged(tmp_path):
     for name, depth in ("b.png", None), ("b.tif", 16):
         fi.write_image(tmp_path / name, same, depth=depth)
         assert_allclose(fi.read_image(tmp_path / name).pixels, green.pixels, atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize(
+    ("photometric", "samples", "color"), [("miniswhite", [55], 0.578), ("separated", [55, 155, 205, 0], AS_SRGB)]
+)
+@pytest.mark.parametrize("extra", [None, "unassalpha", "unspecified"])
+def test_a_further_sample_leaves_the_colours_alone(tmp_path, dtype, photometric, samples, color, extra):
+    codes = np.tile(np.array(samples + [204] * bool(extra), dtype), (16, 24, 1)) * (np.iinfo(dtype).max // 255)
+    tifffile.imwrite(tmp_path / "a.tif", codes.squeeze(), photometric=photometric, extrasamples=extra and [extra])
+    image = fi.read_image(tmp_path / "a.tif")
+    assert_allclose(image.pixels[4, 4], color, atol=1e-3)
+    assert_allclose(1 if image.alpha is None else image.alpha, 0.8 if extra == "unassalpha" else 1, atol=1e-6)
+
+
+def test_float_lab_is_not_read_as_integers(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.full(ORANGE.shape, 50, np.float32), photometric="cielab")
+    with pytest.raises(ValueError, match="Lab"):
+        fi.read_image(tmp_path / "a.tif")
+
+
+def test_an_animated_avif_gives_its_first_frame(tmp_path):
+    Image.fromarray(ORANGE).save(
+        tmp_path / "a.avif", quality=100, save_all=True, append_images=[Image.fromarray(~ORANGE)]
+    )
+    assert_color(tmp_path / "a.avif", AS_SRGB, 0.01)

@@ -43,6 +43,8 @@ def exr(path, *parts, **fields):
         [BEAUTY | layer("diffuse", dict.fromkeys("RGBA", 0.25))],
         [layer("N", dict.fromkeys("XYZ", -1)) | layer("only", {"red": 0.6, "green": 0.2, "blue": 0.1})],
         [layer("AO", dict.fromkeys("RGB", 1)), {"Z": 9}, layer("beauty")],
+        [layer("diffuse.color", dict.fromkeys("RGB", 1)) | layer("final")],
+        [layer("ViewLayer.Combined", dict.fromkeys("RGB", 1)) | layer("Composite.Combined")],
     ],
 )
 def test_exr_channels_are_chosen_by_name(tmp_path, parts):
@@ -56,6 +58,11 @@ def test_an_exr_of_passes_alone_names_them(tmp_path):
     with pytest.raises(ValueError, match=r"diffuse.*specular"):
         fi.read_image(path)
     assert_allclose(fi.read_image(path, layer="diffuse").pixels[1, 1], (0.6, 0.2, 0.1))
+
+
+def test_an_exr_of_luminance_and_chroma_is_not_taken_for_grey(tmp_path):
+    with pytest.raises(ValueError, match="no channels"):
+        fi.read_image(exr(tmp_path / "a.exr", {"Y": 0.3, "RY": 1.1, "BY": -0.6}))
 
 
 def test_exr_display_window(tmp_path):
@@ -130,3 +137,12 @@ def test_jpeg_xl(tmp_path, codes):
     found, expected = fi.read_image(tmp_path / "a.jxl"), fi.delight(codes, strength=0)
     assert_allclose(found.pixels, expected.pixels, atol=1e-3)
     assert np.array_equal(found.alpha, expected.alpha)
+
+
+def test_a_tiny_jpeg_xl_keeps_its_white_and_is_refused_when_cut(tmp_path):
+    data = imagecodecs.jpegxl_encode(np.full((8, 8, 3), 1023, np.uint16), lossless=True, bitspersample=10)
+    (path := tmp_path / "a.jxl").write_bytes(data)
+    assert_allclose(fi.read_image(path).pixels, 1, atol=1e-3)
+    path.write_bytes(data[:-2])
+    with pytest.raises(ValueError, match="truncated"):
+        fi.read_image(path)

@@ -15,8 +15,11 @@ from fastintrinsic.io.formats.exif import exif_bytes, exif_header, output_exif, 
 from fastintrinsic.io.formats.oiio import open_input, read_channels, unicode_name
 from fastintrinsic.io.formats.stored import Opened
 
-# What renderers call the finished picture, with the likeliest first.
-_BEAUTY = "", "composite.combined", "combined", "beauty", "rgba", "rgb", "c", "finalimage", "image", "color"
+# What renderers call the finished picture, with the likeliest first. A dot stands for any view layer's name.
+_BEAUTY = (
+    "", "composite.combined", "combined", ".combined", "beauty", ".beauty", "rgba", "rgb", "c", "final", "finalimage",
+    ".finalimage", "image", "color",
+)  # fmt: skip
 _SHORT_NAMES = {"red": "r", "green": "g", "blue": "b", "alpha": "a"}
 _NO_CONVERSION = "", "unknown", "data", "lin_rec709_scene", "lin_rec709_display"
 
@@ -70,8 +73,8 @@ def _layers(specs: list[Any]) -> dict[str, _Layer]:
             prefix, _, last = channel.rpartition(".")
             groups.setdefault(prefix, {})[_SHORT_NAMES.get(last.lower(), last.lower())] = index
         for prefix, channels in groups.items():
-            vector = "x" in channels
-            letters = "rgb" if channels.keys() >= set("rgb") else "y" if "y" in channels and not vector else ""
+            gray = "y" in channels and channels.keys().isdisjoint(("x", "ry"))  # not of a vector, nor beside chroma
+            letters = "rgb" if channels.keys() >= set("rgb") else "y" if gray else ""
             colors = [channels[letter] for letter in letters] or ([0] if spec.nchannels == len(specs) == 1 else [])
             if colors:
                 name = prefix or (spec.get_string_attribute("name") if len(specs) > 1 else "")
@@ -82,12 +85,12 @@ def _layers(specs: list[Any]) -> dict[str, _Layer]:
 
 def _choose(layers: dict[str, _Layer], name: str | None) -> _Layer:
     if not layers:
-        raise ValueError("it has no channels named R, G and B, or Y")
+        raise ValueError("it has no channels named R, G and B, nor a Y that stands alone")
     if name in layers:
         return layers[name]
     if name is None:
         for beauty in _BEAUTY:
-            found = [key for key in layers if f".{key.lower()}".endswith(f".{beauty}")]
+            found = [key for key in layers if beauty in (key.lower(), "." + key.lower().rpartition(".")[2])]
             if len(found) == 1:
                 return layers[found[0]]
         if len(layers) == 1:

@@ -13,17 +13,22 @@ from fastintrinsic.io.formats.stored import Opened, naming_damage, split_alpha
 from fastintrinsic.io.transfer import HDR_TRANSFERS
 
 
-def open_heif(path: Path, avif: bool) -> Opened:
+def open_heif(path: Path) -> Opened:
     import imagecodecs
     import pi_heif
 
     data = path.read_bytes()
+    brands = data[8 : int.from_bytes(data[:4])]
+    animated = b"avis" in brands  # imagecodecs aborts the process on one frame of these, so Pillow reads it, in 8 bits
+    avif = animated or b"avif" in brands
     with naming_damage():
         picture = pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     check_size(*picture.size[::-1])
-    info, white = picture.info, 2 ** picture.info["bit_depth"] - 1
+    info, white = picture.info, 255 if animated else 2 ** picture.info["bit_depth"] - 1
 
     def load() -> tuple[Array, Array | None]:
+        if animated:
+            return open_pillow(path, "avif").load()
         with naming_damage():
             decoded = imagecodecs.avif_decode(data, index=0) if avif else np.array(picture)
         codes, alpha = split_alpha(np.atleast_3d(decoded))

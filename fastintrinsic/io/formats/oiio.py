@@ -10,7 +10,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags, check_size
-from fastintrinsic.io.formats.stored import Header, Opened, damaged, naming_damage, split_alpha
+from fastintrinsic.io.formats.stored import Header, Opened, damaged, naming_damage
 from fastintrinsic.io.transfer import HDR_TRANSFERS
 
 _PLAIN_FORMATS = {"hdr", "pnm", "targa", "jpegxl"}
@@ -97,15 +97,22 @@ def open_plain(path: Path) -> Opened:
 def open_jpeg_xl(path: Path) -> Opened:
     if path.stat().st_size >= _JPEG_XL_PROBE:
         return open_plain(path)
+
+    def load() -> tuple[Array, Array | None]:
+        import imagecodecs
+
+        with naming_damage():
+            imagecodecs.jpegxl_decode(path.read_bytes(), index=0)  # the padding would hide a truncation
+        with _padded(path) as padded:
+            return read_picture(padded)
+
+    with _padded(path) as padded:
+        return Opened(open_plain(padded).header, load)
+
+
+@contextmanager
+def _padded(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         padded = Path(folder, "padded.jxl")
         padded.write_bytes(path.read_bytes().ljust(_JPEG_XL_PROBE, b"\0"))
-        header = open_plain(padded).header
-    return Opened(header, lambda: _decode_jpeg_xl(path))
-
-
-def _decode_jpeg_xl(path: Path) -> tuple[Array, Array | None]:
-    import imagecodecs
-
-    with naming_damage():
-        return split_alpha(np.atleast_3d(imagecodecs.jpegxl_decode(path.read_bytes(), index=0)))
+        yield padded

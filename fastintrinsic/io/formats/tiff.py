@@ -18,7 +18,7 @@ from fastintrinsic.io.formats.exif import DIRECTORIES, as_stored, output_exif, t
 from fastintrinsic.io.formats.oiio import open_input, read_channels, read_picture
 from fastintrinsic.io.formats.raw import open_raw
 from fastintrinsic.io.formats.stored import Opened, many_pages, naming_damage
-from fastintrinsic.io.profiles import linear_profile
+from fastintrinsic.io.profiles import linear_profile, unit_range
 
 # Pixel scale, tie points, transformation, the keys with their numbers and texts, and rational polynomials.
 _GEOTIFF_TAGS = 33550, 33922, 34264, 34735, 34736, 34737, 50844
@@ -49,24 +49,25 @@ def open_tiff(path: Path, page: int | None) -> Opened:
         raise ValueError("it holds a volume or many bands, not one picture; save one slice, or three bands as RGB")
 
     index, lab = pages.index(chosen), chosen.photometric in _LAB
-    inks = chosen.photometric == PHOTOMETRIC.SEPARATED and bool(profile)
+    inks = chosen.photometric == PHOTOMETRIC.SEPARATED
     floats = chosen.sampleformat == tifffile.SAMPLEFORMAT.IEEEFP
 
     def load() -> tuple[Array, Array | None]:
         if lab:
             return _read_lab(path, index, chosen)
         if inks:
-            with open_input(path, index, raw_color=True) as source:
-                return read_channels(source, 0, 4), None
+            return _read_inks(path, index, chosen, bool(profile))
         codes, alpha = read_picture(path, index)
-        if chosen.photometric == PHOTOMETRIC.MINISWHITE and codes.dtype != np.uint8:  # OpenImageIO turns only those
-            codes = 1 - codes if floats else ~codes
-        return codes, alpha
+        if chosen.photometric != PHOTOMETRIC.MINISWHITE:
+            return codes, alpha
+        if codes.dtype == np.uint8:  # OpenImageIO turns only those, and their alpha with them
+            return codes, None if alpha is None else ~alpha
+        return 1 - codes if floats else ~codes, alpha
 
     header = tiff_header(path, chosen.offset)
     header = dataclasses.replace(
         header,
-        premultiplied=EXTRASAMPLE.UNASSALPHA not in chosen.extrasamples and not lab,
+        premultiplied=EXTRASAMPLE.UNASSALPHA not in chosen.extrasamples and not (lab or inks),
         profile=None if lab else profile,
         pages=len(pictures),
         tags=dataclasses.replace(header.tags, geotiff=tuple(tags.values()), floats=floats, tiff=True),
@@ -78,11 +79,34 @@ def _placing(page: Any) -> list[Any]:
     return [page.tags[code] for code in _GEOTIFF_TAGS if code in page.tags]
 
 
+def _read_inks(path: Path, index: int, page: Any, profiled: bool) -> tuple[Array, Array | None]:
+    """CMYK, or without a profile the RGB that it plainly stands for. OpenImageIO takes alpha for a fifth ink."""
+    if page.samplesperpixel - len(page.extrasamples) != 4:
+        raise ValueError("its inks are not CMYK; save it as CMYK or RGB")
+    with open_input(path, index, raw_color=True) as source:
+        codes = read_channels(source, 0, page.samplesperpixel)
+    inks, alpha = codes[..., :4], _alpha(codes, page, 4)
+    if alpha is not None and EXTRASAMPLE.ASSOCALPHA in page.extrasamples:
+        inks = unit_range(inks) / np.where(alpha > 0, unit_range(alpha), 1)[..., None]
+    if profiled:
+        return inks, alpha
+    left = 1 - unit_range(inks).clip(0, 1)
+    return np.rint(left[..., :3] * left[..., 3:] * 65535).astype(np.uint16), alpha
+
+
+def _alpha(codes: Array, page: Any, colors: int) -> Array | None:
+    """Other extra samples, such as spot colours and saved selections, are not transparency."""
+    kinds = enumerate(page.extrasamples, colors)
+    return next((codes[..., index] for index, kind in kinds if kind != EXTRASAMPLE.UNSPECIFIED), None)
+
+
 def _read_lab(path: Path, index: int, page: Any) -> tuple[Array, Array | None]:
     """CIELAB as linear floats. libtiff's own conversion has 8 bits and the wrong white."""
     import imagecodecs
     import imageio.v3 as imageio
 
+    if page.bitspersample not in (8, 16) or page.sampleformat == tifffile.SAMPLEFORMAT.IEEEFP:
+        raise ValueError("Lab is read only as integers of 8 or 16 bits; save it so, or as RGB")
     with path.open("rb") as file, naming_damage():
         codes = imageio.imread(file, plugin="tifffile", index=None, key=index)
     codes = np.atleast_3d(np.moveaxis(codes, 0, -1) if page.axes[0] == "S" else codes)
@@ -103,7 +127,7 @@ def _read_lab(path: Path, index: int, page: Any) -> tuple[Array, Array | None]:
         outdtype=np.float32,
         intent=imagecodecs.CMS.INTENT.RELATIVE_COLORIMETRIC,
     )
-    return pixels, codes[..., colors] if codes.shape[2] > colors else None
+    return pixels, _alpha(codes, page, colors)
 
 
 def write_tiff(path: Path, codes: Array, profile: bytes, tags: Tags, record: dict[str, Any] | None) -> None:
