@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import logging
+import mimetypes
 import os
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -83,8 +84,14 @@ def recombine_files(
         _write_still(output, image, open_picture(shading).header.tags.floats, depth, overwrite, threads)
     elif shading.suffix.lower()[1:] in FORMATS and not shading.is_dir():
         raise ValueError(f"two stills make a still: name a png, tif, exr or jpg file, not {output}")
+    elif output.suffix[1:].lower() not in CONTAINERS and _names_a_media_file(output):
+        raise ValueError(f"cannot write {output.suffix} files; name a folder, or an mp4, mkv or mov file")
     else:
         _recombine_clips(reflectance, shading, output, gain, depth, overwrite, progress, threads)
+
+
+def _names_a_media_file(path: Path) -> bool:
+    return not path.is_dir() and (mimetypes.guess_type(path)[0] or "").startswith(("video/", "image/"))
 
 
 def _recombine_clips(
@@ -121,7 +128,7 @@ def _recombine_clips(
                 append(image.pixels, 1, frame)
             else:
                 name = f"{frame.name}.{'exr' if hdr and depth is None else 'png'}"
-                _write_still(folder / name, image, hdr, depth, False, threads, quiet=True)
+                _write_still(folder / name, image, hdr, depth, False, threads, frame.name)
 
 
 def _recorded_gain(*records: dict[str, Any] | None) -> float | None:
@@ -142,12 +149,12 @@ def _multiply(paint: Image, light: Image, gain: float) -> Image:
 
 
 def _write_still(
-    path: Path, image: Image, hdr: bool, depth: int | None, overwrite: bool, threads: int, quiet: bool = False
+    path: Path, image: Image, hdr: bool, depth: int | None, overwrite: bool, threads: int, frame: str | None = None
 ) -> None:
     """Light paint in bright light passes white. An ordinary picture saturates there, as its camera would have."""
     if bit_depth(path.suffix, depth) != FLOAT and not hdr:
-        if not quiet and is_hdr(image.pixels):
+        if frame is None and is_hdr(image.pixels):
             message = "%.2g%% of the values pass white and are clipped; an EXR file would keep them"
             logging.getLogger("fastintrinsic").warning(message, 100 * np.mean(image.pixels > 1))
         np.minimum(image.pixels, 1, out=image.pixels)
-    write_recorded(path, image, {}, 1, overwrite, threads, depth)
+    write_recorded(path, image, {"frame": frame} if frame else {}, 1, overwrite, threads, depth)

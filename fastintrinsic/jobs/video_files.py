@@ -89,7 +89,7 @@ def decompose_video_file(
                 outputs[1](result.shading, gain, frame)
             else:
                 paths = [folder / f"{frame.name}.{file_format(format)}" for folder in outputs]
-                save_layers(layer_images(result), paths, record, False, threads, gain, depth)
+                save_layers(layer_images(result), paths, {**record, "frame": frame.name}, False, threads, gain, depth)
     return Saved(targets, gain)
 
 

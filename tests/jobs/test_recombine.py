@@ -77,6 +77,22 @@ def test_folders_of_frames(tmp_path):
     assert not (tmp_path / "short").exists()
 
 
+def test_overwriting_a_folder_removes_only_earlier_frames(tmp_path):
+    for number in 7, 8, 9:
+        fi.write_image(tmp_path / f"in/f{number}.png", fi.delight(PHOTO, strength=0))
+    command("video", tmp_path / "in", "-o", tmp_path, "--method", "retinex")
+    layers, out = (tmp_path / "in_reflectance", tmp_path / "in_shading"), tmp_path / "out"
+    command("recombine", *layers, "-o", out)
+    drop_metadata(out / "f8.png")
+    fi.decompose(PHOTO, method="retinex").save(out, "still")
+    Image.fromarray(PHOTO).save(out / "2024.jpg")
+    for path in [*tmp_path.glob("in_*/f[89].png")]:
+        path.unlink()
+    command("recombine", *layers, "-o", out, "--overwrite")
+    assert {path.name for path in out.iterdir()} == {"f7.png", "2024.jpg", "still_reflectance.png", "still_shading.png"}
+    assert "cannot write .avi" in command("recombine", *layers, "-o", tmp_path / "a.avi", status=1)
+
+
 @pytest.mark.parametrize("format", ["mp4", "mkv"])
 @pytest.mark.parametrize("tags", [{}, {"pixels": "yuv420p10le", "color_trc": 18, "color_primaries": 9}])
 def test_videos_keep_their_light_times_and_sound(tmp_path, format, tags):

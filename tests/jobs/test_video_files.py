@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import fastintrinsic as fi
 from fastintrinsic.cli import main
+from fastintrinsic.io.video.read import open_clip
 from tests import scenes
 
 av = pytest.importorskip("av")
@@ -72,7 +73,10 @@ def test_odd_sizes_and_ten_bits_are_kept(tmp_path):
     assert (frame.height, frame.width, frame.format.name) == (45, 31, "yuv444p10le")
 
 
-@pytest.mark.parametrize(("name", "codec", "format"), [("a.mp4", "aac", "mp4"), ("a.mkv", "wavpack", "mp4")])
+@pytest.mark.parametrize(
+    ("name", "codec", "format"),
+    [("a.mp4", "aac", "mp4"), ("a.mkv", "wavpack", "mp4"), ("a.mkv", "libopus", "mov"), ("a.mkv", "flac", "mov")],
+)
 def test_the_sound_is_kept(tmp_path, name, codec, format):
     video(write_movie(tmp_path / name, [PHOTO] * 9, sound=codec), "--format", format)
     samples = np.hstack([frame.to_ndarray() for frame in decoded(tmp_path / f"a_reflectance.{format}", "audio")])
@@ -108,6 +112,40 @@ def test_a_video_that_breaks_off_is_named_and_leaves_no_output(rng, tmp_path, su
     source.write_bytes(source.read_bytes()[: int(source.stat().st_size * kept)])
     assert "truncated" in video(source, status=1)
     assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pixels", "options"),
+    [
+        ("a.gif", "gif", "rgb8", {}),
+        ("a.apng", "apng", "rgb24", {}),
+        ("a.avi", "mjpeg", "yuvj420p", {}),
+        ("a.ts", "libx264", "yuv420p", {}),
+        ("a.y4m", "rawvideo", "yuv420p", {}),
+        ("live.mkv", "libx264", "yuv420p", {"live": "1"}),
+    ],
+)
+def test_other_containers_that_break_off(rng, tmp_path, name, codec, pixels, options):
+    with av.open(path := tmp_path / name, "w", options=options) as box:
+        stream = box.add_stream(codec, 25, width=32, height=32, pix_fmt=pixels)
+        for picture in rng.integers(256, size=(12, 32, 32, 3), dtype=np.uint8):
+            box.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        box.mux(stream.encode())
+    assert len(list(open_clip(path, 1).frames())) == 12
+    with av.open(path) as box:
+        between_frames = [packet.pos for packet in box.demux()][8] - 8
+    data = path.read_bytes()
+    for kept in between_frames, len(data) * 2 // 3 + 1, len(data) - 9:
+        path.write_bytes(data[:kept])
+        with pytest.raises(ValueError, match="truncated"):
+            list(open_clip(path, 1).frames())
+
+
+@pytest.mark.parametrize(("depth", "layout"), [(8, "yuv420p"), (16, "yuv420p10le")])
+def test_deep_frames_make_a_ten_bit_video(tmp_path, depth, layout):
+    fi.write_image(tmp_path / "in/1.png", WORLD, depth=depth)
+    video(tmp_path / "in", "--format", "mp4")
+    assert decoded(tmp_path / "in_shading.mp4")[0].format.name == layout
 
 
 def test_a_black_first_frame_leaves_room_for_the_shading(tmp_path):

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from fastintrinsic.color import check_size
-from fastintrinsic.io.decode import open_picture
 from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.formats.exif import parse_record
 from fastintrinsic.io.formats.stored import Header, Stored, split_alpha
-from fastintrinsic.io.read import naming
+from fastintrinsic.io.read import read_codes
 from fastintrinsic.io.transfer import BT709, BT2020, HDR_TRANSFERS, UNSPECIFIED
 from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, ClipFrame, import_av
+from fastintrinsic.io.video.ending import is_truncated
 
 DEEP_WHITE = 255 << 8  # where FFmpeg's scaler puts the white of limited-range video in 16 bits
 _BT601_MATRIX = 6
@@ -29,7 +29,6 @@ _ORIENTATIONS = {
     (-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7,
     (0, -1, 1, 0): 8,
 }  # fmt: skip
-_MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 
 
 def open_clip(path: Path, threads: int) -> Clip:
@@ -54,15 +53,13 @@ def _open_folder(folder: Path) -> Clip:
     name, count = Counter(file.stem for file in files).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{folder} holds frame {name} in {count} formats; keep one of them")
-    with naming(files[0]):
-        tags = open_picture(files[0]).header.tags
+    first = read_codes(files[0])
+    tags, depth = first.header.tags, 8 if first.codes.itemsize == 1 else 10
 
     def frames() -> Generator[ClipFrame, None, None]:
         return (ClipFrame(file, file.stem, index, 1) for index, file in enumerate(files))
 
-    return Clip(
-        folder.resolve().name, frames, len(files), tags.format, tags.floats, tags.record, depth=10 if tags.floats else 8
-    )
+    return Clip(folder.resolve().name, frames, len(files), tags.format, tags.floats, tags.record, depth=depth)
 
 
 @contextmanager
@@ -83,8 +80,8 @@ def _open_movie(path: Path, threads: int) -> Clip:
     with _video_stream(path) as stream:
         container = stream.container
         check_size(stream.height, stream.width)
-        if _declared_size(path, stream) > path.stat().st_size:
-            raise ValueError(f"{path} is truncated: it is shorter than its own header says")
+        if is_truncated(path, stream):
+            raise ValueError(f"{path} is truncated: it stops before its own end")
         rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
         comment = next((text for key, text in container.metadata.items() if key.lower() == "comment"), None)
         hdr = stream.codec_context.color_trc in HDR_TRANSFERS
@@ -100,19 +97,6 @@ def _open_movie(path: Path, threads: int) -> Clip:
             10 if hdr or _is_deep(stream.format) else 8,
             path if container.streams.audio else None,
         )
-
-
-def _declared_size(path: Path, stream: Any) -> int:
-    """How long the file should be, at least. FFmpeg takes an early end for the end."""
-    if "matroska" not in stream.container.format.name:
-        return max((entry.pos + entry.size for entry in stream.index_entries), default=0)
-    with path.open("rb") as file:
-        start = file.read(256)
-    at = start.find(_MATROSKA_SEGMENT) + len(_MATROSKA_SEGMENT)
-    length = 9 - start[at].bit_length()  # EBML counts a number's bytes by its leading zeros
-    unknown = (1 << 7 * length) - 1  # as a live recording has it
-    size = int.from_bytes(start[at : at + length]) & unknown
-    return 0 if size == unknown else at + length + size
 
 
 def _read_ahead(frames: Generator[ClipFrame, None, None]) -> Generator[ClipFrame, None, None]:

@@ -1,7 +1,10 @@
 """Carrying a video's sound into a new file."""
 
+import io
 from collections.abc import Iterator
 from typing import Any
+
+from fastintrinsic.io.video.clip import import_av
 
 
 class Sound:
@@ -12,11 +15,10 @@ class Sound:
         tracks = [track for track in source.streams.audio if track.codec_context] if source else []
         self._copies, self._encoders = {}, {}
         for track in tracks:
-            codec = track.codec_context
-            if codec.codec.canonical_name in container.supported_codecs:
+            if _holds(container.format.name, track):
                 self._copies[track.index] = container.add_stream_from_template(track)
             else:
-                layout = f"{codec.layout.nb_channels}c"
+                layout = f"{track.codec_context.layout.nb_channels}c"
                 self._encoders[track.index] = container.add_stream("aac", 48_000, layout=layout)
         self._packets: Iterator[Any] = source.demux(tracks) if source and tracks else iter(())
 
@@ -37,3 +39,15 @@ class Sound:
         self.copy_until(float("inf"))
         for encoder in self._encoders.values():
             self._container.mux(encoder.encode())
+
+
+def _holds(format: str, track: Any) -> bool:
+    """By trial, because a container can list a codec and still refuse it, as QuickTime's does Opus and FLAC."""
+    av = import_av()
+    try:
+        with av.open(io.BytesIO(), "w", format) as trial:
+            trial.add_stream_from_template(track)
+            trial.start_encoding()
+    except (ValueError, av.FFmpegError):
+        return False
+    return True

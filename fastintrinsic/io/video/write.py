@@ -1,5 +1,6 @@
 """Writing a video file or a folder of frames. Neither takes its name until it is whole."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -133,8 +134,22 @@ def frame_folder(folder: Path, overwrite: bool) -> Iterator[Path]:
     ) as new:
         yield Path(new)
         folder.mkdir(exist_ok=True)
-        for old in image_files(folder):
-            if old.stem.isdigit() or read_record(old) is not None:
-                old.unlink()
-        for frame in sorted(Path(new).iterdir()):
+        frames = sorted(Path(new).iterdir())
+        for old in _earlier_frames(folder, frames):
+            old.unlink()
+        for frame in frames:
             frame.replace(folder / frame.name)
+
+
+def _earlier_frames(folder: Path, new: list[Path]) -> list[Path]:
+    """A frame that was edited or damaged has lost its record, so it is known by being named like the others."""
+
+    def pattern(path: Path) -> str:
+        return re.sub(r"\d", "0", path.name)
+
+    records = {path: read_record(path) for path in image_files(folder)}
+    ours = {
+        path for path, record in records.items() if record is not None and ("frame" in record or path.stem.isdigit())
+    }
+    patterns = set(map(pattern, [*ours, *new]))
+    return [path for path, record in records.items() if path in ours or (record is None and pattern(path) in patterns)]
