@@ -17,6 +17,7 @@ SURPRISE = 0.2  # a larger local change of log shading means that the match was 
 CUT = 0.4  # a frame of which less than this matches the last one starts a new shot
 FADE = np.log(2)  # a change of exposure by this much, within about 1 / (1 - FADE_MEMORY) frames, is a fade or a flash
 FADE_MEMORY = 0.97
+STEADY = 0.01  # a smaller change of log exposure from one frame to the next counts as none
 SETTLING, SETTLING_RATE = 24, 0.2  # frames after a fade in which the shading's memory refills, and the scale follows
 DARK = 0.02  # a peak so low that 8 bits no longer hold the picture's contrast
 GAP = 1 / 16  # of a shot's highest peak; a dark frame below this is a gap in the shot
@@ -41,19 +42,23 @@ class Shots:
             return earlier
         if current is not None and current.follow(frame, picture, log_shading, threads):
             return current
-        self._current = Shot(frame, picture, log_shading)
+        # A fade's last frames can match nothing, and must not fix the scale of the shot that they seem to start.
+        self._current = Shot(frame, picture, log_shading, settling=current.settling if current else 0)
         before = earlier or current
         self._before_flash = before if before and self._current.level > FLASH * before.level else None
         return self._current
 
 
 class Shot:
-    def __init__(self, frame: Frame, picture: Picture, log_shading: Array, whiteness: float = 1.0) -> None:
+    def __init__(
+        self, frame: Frame, picture: Picture, log_shading: Array, whiteness: float = 1.0, settling: int = 0
+    ) -> None:
         self.whiteness = whiteness  # the shot's reflectance over a still's, when it was last steady
         self.length = 1
         self.level = _level(frame)
         self._scale = 0.0  # 0 while it is to be set from `whiteness`
-        self._settling = 0
+        self.settling = settling  # frames for which the scale still follows a still's
+        self._steady = True
         self._fade = 0.0  # the log of the exposure's recent change
         self._always_clipped = _is_clipped(frame)
         self._highest = frame.peak if len(frame.samples) else 0.0
@@ -72,10 +77,10 @@ class Shot:
     def scale(self, still: float) -> float:
         """The factor on the latest frame's shading, given the one that it would have as a still."""
         self._scale = self._scale or still / self.whiteness
-        if self._settling:
+        if self.settling:
             self._scale *= (still / self.whiteness / self._scale) ** SETTLING_RATE
-            self._settling -= 1
-        else:
+            self.settling -= 1
+        elif self._steady:  # or else a fade may be starting, which has already changed the tones
             self.whiteness = still / self._scale
         return self._scale
 
@@ -105,10 +110,12 @@ class Shot:
         # Fades and flashes crush or clip the tones, so their gains do not add up. The whitest paint is held instead.
         fade, step = FADE_MEMORY * self._fade + np.log(gain), abs(np.log(gain))
         poorly_seen = frame.peak < DARK or (self._always_clipped and gain < 1)
-        fading = step > 0.01 and (max(abs(fade), abs(self._fade), step) > FADE or poorly_seen)
+        returning = self.settling > 0 and step > SURPRISE  # from a dip, whose two halves cancel in `fade`
+        fading = step > STEADY and (max(abs(fade), abs(self._fade), step) > FADE or poorly_seen or returning)
+        self._steady = step <= STEADY
         self._always_clipped &= _is_clipped(frame)
         if fading:
-            self._scale, self._settling = 0.0, SETTLING
+            self._scale, self.settling = 0.0, SETTLING
         if fading and step > SURPRISE:  # the past was seen in other tones
             self.log_shading, self._keep, self._frames = log_shading, 0.0, np.full_like(light, 2)
         else:

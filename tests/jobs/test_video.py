@@ -87,6 +87,15 @@ def test_the_scale_survives_fades_and_flashes(levels):
     assert last.reflectance.mean() == pytest.approx(fi.decompose(frames[-1]).reflectance.mean(), rel=0.1)
 
 
+@pytest.mark.parametrize("length", [10, 30])
+def test_the_scale_survives_a_dip_to_white(length):
+    photo = fi.to_srgb(0.4 * WORLD[:96, :128])
+    levels = [1, *np.linspace(1, 0.1, length), *np.linspace(0.1, 1, length), *[1] * 8]
+    frames = [(255 + (photo - 255.0) * level).astype(np.uint8) for level in levels]
+    means = [result.reflectance.mean() for result in fi.decompose_video(frames, method="retinex")]
+    assert means[-1] == pytest.approx(means[0], rel=0.05)
+
+
 @pytest.mark.parametrize("interruption", [[0, 0], [255], [0.02]])
 def test_a_shot_resumes_with_its_own_scale(interruption):
     dim = 0.4 * WORLD[:96, :128]
