@@ -14,7 +14,8 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 
-SMALLEST, LARGEST, KEPT = 1 << 16, 48 << 20, 192 << 20  # bytes: of a block worth keeping, and of them all
+SMALLEST, LARGEST, KEPT = 1 << 16, 48 << 20, 256 << 20  # bytes: of a block worth keeping, and of them all
+MOST_BLOCKS = 160
 _LINE = 64
 spare: deque[memoryview] = deque()  # needs no lock, which a finaliser or a fork could leave held
 
@@ -49,5 +50,5 @@ def _spare_block(size: int) -> memoryview | None:
 def _keep(block: memoryview) -> None:
     spare.append(block)
     with suppress(IndexError):
-        while sum(map(len, spare.copy())) > KEPT or len(spare) > 64:
+        while sum(map(len, spare.copy())) > KEPT or len(spare) > MOST_BLOCKS:
             spare.popleft()

@@ -19,9 +19,14 @@ from fastintrinsic.kernels.runtime.simd import (
 from fastintrinsic.kernels.runtime.team import Seat, finish_step, next_task
 from fastintrinsic.kernels.solver.stencil import (
     EAST,
+    FLAGS,
+    HALF_ROW,
     HAS_PULL,
+    ORIGIN,
+    PLANE,
     PULL,
     RESIDUAL,
+    ROWS,
     SHARE,
     SOURCE,
     SOUTH,
@@ -55,7 +60,7 @@ def fill_plane(grid: Array, level: Level, plane: int, rows: Array, first: int) -
 def read_out(
     grid: Array, exact: Array, level: Level, alpha: float, beta: float, out: Array, start: int, stop: int
 ) -> None:
-    half, plane = level[1], level[2]
+    half, plane = level[HALF_ROW], level[PLANE]
     for y in range(start, stop):
         for x in range(0, out.shape[1], LANES):
             at = (2 * y + 2) * half + (x >> 1)
@@ -76,7 +81,7 @@ def _outflow(grid: Array, level: Level, at: int, left: int, right: int, values: 
 
     Each edge's flow is rounded once, the same at both its ends, so that no island gains or loses any.
     """
-    row, plane = 2 * level[1], level[2]
+    row, plane = 2 * level[HALF_ROW], level[PLANE]
     here = load(grid, at + values)
     east, west = load(grid, at + values + right) - here, here - load(grid, at + values + left)
     south, north = load(grid, at + values + row) - here, here - load(grid, at + values - row)
@@ -88,7 +93,7 @@ def _outflow(grid: Array, level: Level, at: int, left: int, right: int, values: 
     wy, wx = at + SOUTH * plane, at + EAST * plane
     flow = cast(west * load(grid, wx + left), np.float64) - cast(east * load(grid, wx), np.float64)
     flow += cast(north * load(grid, wy - row), np.float64) - cast(south * load(grid, wy), np.float64)
-    if level[4] & HAS_PULL:
+    if level[FLAGS] & HAS_PULL:
         flow += cast(here * load(grid, at + PULL * plane), np.float64)
     return flow
 
@@ -96,18 +101,18 @@ def _outflow(grid: Array, level: Level, at: int, left: int, right: int, values: 
 @kernel
 def begin(grid: Array, exact: Array, level: Level, start: int, stop: int) -> None:
     """Set the solution and its residual from the planes that `Multigrid` has borrowed for its inputs."""
-    plane = level[2]
+    plane = level[PLANE]
     for y in range(start, stop):
         for parity in range(2):
             first, left, right = half_row(level, y, parity)
-            for at in range(first, first + level[1] - LANES, LANES):
+            for at in range(first, first + level[HALF_ROW] - LANES, LANES):
                 store(exact, at - plane, load(grid, at))
                 store(exact, at, 0 - _outflow(grid, level, at, left, right, 0, True))
 
 
 @helper
 def _level_at(levels: Array, k: int) -> Level:
-    return levels[k, 0], levels[k, 1], levels[k, 2], levels[k, 3], levels[k, 4]
+    return levels[k, ORIGIN], levels[k, HALF_ROW], levels[k, PLANE], levels[k, ROWS], levels[k, FLAGS]
 
 
 @helper
@@ -128,7 +133,7 @@ def _descend(grid: Array, level: Level, coarse: Level, step: int, y: int) -> Non
 @helper
 def _band(level: Level, task: int, count: int) -> range:
     """The even rows of a task's band."""
-    pairs = (level[3] + 1) // 2
+    pairs = (level[ROWS] + 1) // 2
     return range(2 * (pairs * task // count), 2 * (pairs * (task + 1) // count), 2)
 
 
@@ -143,19 +148,19 @@ def _build(grid: Array, level: Level, coarse: Level, step: int, y: int) -> None:
     else:
         for k in range(4):
             prepare(grid, level, y + (k >> 1), k & 1)
-        if level[4] & HAS_PULL:
+        if level[FLAGS] & HAS_PULL:
             first = half_row(level, y, 0)[0]
-            for at in range(first, first + 4 * level[1], LANES):
-                store(grid, at + SOURCE * level[2], load(grid, at + PULL * level[2]))
+            for at in range(first, first + 4 * level[HALF_ROW], LANES):
+                store(grid, at + SOURCE * level[PLANE], load(grid, at + PULL * level[PLANE]))
 
 
 @helper
 def _advance(grid: Array, exact: Array, level: Level, y: int, parity: int, alpha: float) -> tuple[float, float]:
     """Move a half row along the search direction. Returns the sums of x and its square."""
     first, left, right = half_row(level, y, parity)
-    plane = level[2]
+    plane = level[PLANE]
     sums = squares = zeros(np.float64)
-    for at in range(first, first + level[1] - LANES, LANES):
+    for at in range(first, first + level[HALF_ROW] - LANES, LANES):
         x = load(exact, at - plane) + _wide(grid, at + SEARCH * plane) * alpha
         r = load(exact, at) - _outflow(grid, level, at, left, right, SEARCH * plane, False) * alpha
         store(exact, at - plane, x)
@@ -169,16 +174,16 @@ def _advance(grid: Array, exact: Array, level: Level, y: int, parity: int, alpha
 @helper
 def _measure(grid: Array, level: Level, y: int, parity: int, sums: Array, task: int) -> None:
     first, _, right = half_row(level, y, parity)
-    row, plane = 2 * level[1], level[2]
+    row, plane = 2 * level[HALF_ROW], level[PLANE]
     rz = zaz = zap = zz = zeros(np.float32)
-    for at in range(first, first + level[1] - LANES, LANES):
+    for at in range(first, first + level[HALF_ROW] - LANES, LANES):
         search = at + SEARCH * plane
         z, p = load(grid, at), load(grid, search)
         east, south = load(grid, at + right) - z, load(grid, at + row) - z
         to_east, to_south = east * load(grid, at + EAST * plane), south * load(grid, at + SOUTH * plane)
         zaz += to_east * east + to_south * south
         zap += to_east * (load(grid, search + right) - p) + to_south * (load(grid, search + row) - p)
-        if level[4] & HAS_PULL:
+        if level[FLAGS] & HAS_PULL:
             pulled = z * load(grid, at + PULL * plane)
             zaz += pulled * z
             zap += pulled * p
@@ -208,8 +213,8 @@ def run_steps(
                     _build(grid, level, coarse, step, y)
                 elif step == DIRECTION:
                     first = half_row(level, y, 0)[0]
-                    for at in range(first, first + 4 * level[1], LANES):
-                        search = at + SEARCH * level[2]
+                    for at in range(first, first + 4 * level[HALF_ROW], LANES):
+                        search = at + SEARCH * level[PLANE]
                         store(grid, search, load(grid, at) + load(grid, search) * beta)
                 elif step == ADVANCE:
                     for part in range(4):

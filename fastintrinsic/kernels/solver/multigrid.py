@@ -33,8 +33,11 @@ from fastintrinsic.kernels.solver.cycle import (
 )
 from fastintrinsic.kernels.solver.stencil import (
     EAST,
+    HALF_ROW,
     HAS_DIAGONALS,
     HAS_PULL,
+    ORIGIN,
+    PLANE,
     PULL,
     RESIDUAL,
     RISING,
@@ -99,18 +102,22 @@ class Multigrid:
         self._threads = min(threads, plan.bands)
         self._level = level = tuple(plan.levels[0])
         # One allocation, which is large enough to get huge pages.
-        buffer = empty((4 * level[2] + plan.size,))
-        self._exact = buffer[: 4 * level[2]].view(np.float64)  # the solution, then the residual
-        self._grid = grid = buffer[4 * level[2] :]
+        buffer = empty((4 * level[PLANE] + plan.size,))
+        self._exact = buffer[: 4 * level[PLANE]].view(np.float64)  # the solution, then the residual
+        self._grid = grid = buffer[4 * level[PLANE] :]
         planes = {SOUTH: system.wy, EAST: system.wx, SHARE: system.dy, RESIDUAL: system.dx}
         planes |= {VALUE: start, PULL: pull, SOURCE: anchor}
 
         def clear(first: int, last: int) -> None:
             """Each thread clears the part of every large plane that it will work on."""
-            fine = 4 * level[2] + plan.levels[1, 0] - 2 * plan.levels[1, 1] if len(plan.shapes) > 1 else len(buffer)
+            fine = (
+                4 * level[PLANE] + plan.levels[1, ORIGIN] - 2 * plan.levels[1, HALF_ROW]
+                if len(plan.shapes) > 1
+                else len(buffer)
+            )
             for part in (
                 self._exact.reshape(2, -1),
-                buffer[4 * level[2] : fine].reshape(-1, level[2]),
+                buffer[4 * level[PLANE] : fine].reshape(-1, level[PLANE]),
                 buffer[None, fine:],
             ):
                 part[:, part.shape[1] * first // height : part.shape[1] * last // height] = 0
@@ -125,8 +132,8 @@ class Multigrid:
         run_bands(begin, (height, width), threads, grid, self._exact, level)
         if ties is not None:
             y, x = np.divmod(ties.pixels, width)
-            self._tied = (2 * y + 2 + x % 2) * level[1] + x // 2  # as an index into one plane
-            np.add.at(self._exact, level[2] + self._tied, self._group_part(self._exact[self._tied] - ties.offsets))
+            self._tied = (2 * y + 2 + x % 2) * level[HALF_ROW] + x // 2  # as an index into one plane
+            np.add.at(self._exact, level[PLANE] + self._tied, self._group_part(self._exact[self._tied] - ties.offsets))
         self._sums = np.zeros((plan.bands, LANES))
         self._run(plan.setup, 0.0, 0.0)
 
@@ -139,7 +146,7 @@ class Multigrid:
         return self._ties.weight * (np.bincount(groups, values) / np.bincount(groups))[groups]
 
     def step(self, alpha: float, beta: float) -> Sums:
-        grid, plane = self._grid, self._level[2]
+        grid, plane = self._grid, self._level[PLANE]
         if self._ties is not None:
             direction = grid[plane + self._tied] + np.float32(beta) * grid[self._tied]
             np.add.at(self._exact, plane + self._tied, alpha * self._group_part(direction))

@@ -19,18 +19,19 @@ VALUE, SOURCE, EAST, SOUTH, INVERSE, SHARE, RESIDUAL, PULL, FALLING, RISING = ra
 # A coarse pixel of lower degree holds nearly a whole island, whose residual is only rounding errors.
 ISOLATED = 5e-6
 
-# A level is (origin, half, plane, rows, flags): the index of its first value, the lengths of half a row
-# and of a plane, its height, and which of the optional planes it has.
+# A level is a tuple: the index of its first value, the lengths of half a row and of a plane, its height,
+# and which of the optional planes it has.
 Level = Any
+ORIGIN, HALF_ROW, PLANE, ROWS, FLAGS = range(5)
 HAS_DIAGONALS, HAS_PULL = 1, 2
 
 
 @helper
 def half_row(level: Level, y: int, parity: int) -> tuple[int, int, int]:
     """Where a half row starts, and the steps from one of its pixels to the left and right neighbours."""
-    half = level[1]
+    half = level[HALF_ROW]
     left = -half if parity else half - 1
-    return level[0] + (2 * y + parity) * half, left, left + 1
+    return level[ORIGIN] + (2 * y + parity) * half, left, left + 1
 
 
 @helper
@@ -42,10 +43,10 @@ def _beside(grid: Array, at: int, left: int, right: int, plane: int) -> Vector:
 @helper
 def _across(grid: Array, at: int, left: int, right: int, level: Level) -> Vector:
     """The weighted sum of the neighbours in the rows above and below."""
-    row, plane = 2 * level[1], level[2]
+    row, plane = 2 * level[HALF_ROW], level[PLANE]
     south = at + SOUTH * plane
     result = load(grid, south) * load(grid, at + row) + load(grid, south - row) * load(grid, at - row)
-    if level[4] & HAS_DIAGONALS:
+    if level[FLAGS] & HAS_DIAGONALS:
         falling, rising = at + FALLING * plane, at + RISING * plane
         result += load(grid, falling) * load(grid, at + row + right)
         result += load(grid, falling - row + left) * load(grid, at - row + left)
@@ -58,8 +59,8 @@ def _across(grid: Array, at: int, left: int, right: int, level: Level) -> Vector
 def relax(grid: Array, level: Level, y: int, parity: int, beside: bool, across: bool) -> None:
     """Gauss-Seidel on a half row. Neighbours that are not asked for count as zero."""
     start, left, right = half_row(level, y, parity)
-    plane = level[2]
-    for at in range(start, start + level[1] - LANES, LANES):
+    plane = level[PLANE]
+    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
         value = load(grid, at + SOURCE * plane)
         if beside:
             value += _beside(grid, at, left, right, plane)
@@ -72,32 +73,32 @@ def relax(grid: Array, level: Level, y: int, parity: int, beside: bool, across: 
 def residual(grid: Array, level: Level, y: int, parity: int) -> None:
     """What a sweep from zero leaves at in-between pixels: the neighbours that were relaxed after them."""
     start, left, right = half_row(level, y, parity)
-    for at in range(start, start + level[1] - LANES, LANES):
-        value = _across(grid, at, left, right, level) if parity else _beside(grid, at, left, right, level[2])
-        store(grid, at + RESIDUAL * level[2], value)
+    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
+        value = _across(grid, at, left, right, level) if parity else _beside(grid, at, left, right, level[PLANE])
+        store(grid, at + RESIDUAL * level[PLANE], value)
 
 
 @helper
 def scatter(grid: Array, level: Level, y: int, x: int, plane: int, value: Vector) -> None:
     """Store a vector of consecutive columns from `x`, which is even."""
-    at = level[0] + plane * level[2] + 2 * y * level[1] + (x >> 1)
+    at = level[ORIGIN] + plane * level[PLANE] + 2 * y * level[HALF_ROW] + (x >> 1)
     store(grid, at, every(value, 2, 0))
-    store(grid, at + level[1], every(value, 2, 1))
+    store(grid, at + level[HALF_ROW], every(value, 2, 1))
 
 
 @helper
 def gather(grid: Array, level: Level, y: int, x: int) -> tuple[Vector, Vector]:
     """The values of consecutive columns from `x`, which is even, and from `x + 1`."""
-    at = level[0] + 2 * y * level[1] + (x >> 1)
-    return load_woven(grid, at, at + level[1]), load_woven(grid, at + level[1], at + 1)
+    at = level[ORIGIN] + 2 * y * level[HALF_ROW] + (x >> 1)
+    return load_woven(grid, at, at + level[HALF_ROW]), load_woven(grid, at + level[HALF_ROW], at + 1)
 
 
 @helper
 def restrict(grid: Array, level: Level, coarse: Level, y: int, target: int) -> None:
     """Collect the residuals around even row `y` into a plane of the coarse level."""
     start, left, right = half_row(level, y, 0)
-    row, plane = 2 * level[1], level[2]
-    for x in range(0, level[1] - LANES, LANES):
+    row, plane = 2 * level[HALF_ROW], level[PLANE]
+    for x in range(0, level[HALF_ROW] - LANES, LANES):
         at = start + x
         rest, share = at + RESIDUAL * plane, at + SHARE * plane
         value = _beside(grid, at, left, right, plane) + _across(grid, at, left, right, level)
@@ -112,12 +113,12 @@ def restrict(grid: Array, level: Level, coarse: Level, y: int, target: int) -> N
 def prolong(grid: Array, level: Level, coarse: Level, y: int) -> None:
     """Add the coarse correction to even row `y` and below it. Cell centres are relaxed next, so need none."""
     start, _, right = half_row(level, y, 0)
-    row = 2 * level[1]
-    for x in range(0, level[1] - LANES, LANES):
+    row = 2 * level[HALF_ROW]
+    for x in range(0, level[HALF_ROW] - LANES, LANES):
         at = start + x
         here, after = gather(grid, coarse, y >> 1, x)
         below = gather(grid, coarse, (y >> 1) + 1, x)[0]
-        share = at + SHARE * level[2]
+        share = at + SHARE * level[PLANE]
         store(grid, at, load(grid, at) + here)
         store(grid, at + right, load(grid, at + right) + here + load(grid, share + right) * (after - here))
         store(grid, at + row, load(grid, at + row) + here + load(grid, share + row) * (below - here))
@@ -125,25 +126,27 @@ def prolong(grid: Array, level: Level, coarse: Level, y: int) -> None:
 
 @helper
 def _diagonal(grid: Array, level: Level, at: int, plane: int) -> Vector:
-    return load(grid, at + plane * level[2]) if level[4] & HAS_DIAGONALS else zeros(np.float32)
+    return load(grid, at + plane * level[PLANE]) if level[FLAGS] & HAS_DIAGONALS else zeros(np.float32)
 
 
 @helper
 def prepare(grid: Array, level: Level, y: int, parity: int) -> None:
     """From the edges of a half row, its inverse degrees and its shares in interpolation."""
     start, left, _ = half_row(level, y, parity)
-    row, plane = 2 * level[1], level[2]
-    for at in range(start, start + level[1] - LANES, LANES):
+    row, plane = 2 * level[HALF_ROW], level[PLANE]
+    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
         east, west = load(grid, at + EAST * plane), load(grid, at + EAST * plane + left)
         south, north = load(grid, at + SOUTH * plane), load(grid, at + SOUTH * plane - row)
         south_east, north_west = _diagonal(grid, level, at, FALLING), _diagonal(grid, level, at - row + left, FALLING)
         south_west, north_east = _diagonal(grid, level, at + left, RISING), _diagonal(grid, level, at - row, RISING)
         corners = south_east + north_west + south_west + north_east
         degree = east + west + south + north + corners
-        if level[4] & HAS_PULL:
+        if level[FLAGS] & HAS_PULL:
             degree += load(grid, at + PULL * plane)
         store(
-            grid, at + INVERSE * plane, where(degree > (ISOLATED if level[4] & HAS_DIAGONALS else 1e-20), 1 / degree, 0)
+            grid,
+            at + INVERSE * plane,
+            where(degree > (ISOLATED if level[FLAGS] & HAS_DIAGONALS else 1e-20), 1 / degree, 0),
         )
         after = east + north_east if parity else south + south_west
         axis = east + west if parity else south + north
@@ -165,7 +168,7 @@ def coarsen(grid: Array, level: Level, coarse: Level, y: int) -> None:
     A cell's lower and right coarse edges belong to its neighbours, and wait for `merge` in spare planes.
     """
     start = half_row(level, y, 0)[0]
-    half, plane = level[1], level[2]
+    half, plane = level[HALF_ROW], level[PLANE]
     row = 2 * half
     zero = zeros(np.float32)
     one = zero + 1
@@ -192,7 +195,7 @@ def coarsen(grid: Array, level: Level, coarse: Level, y: int) -> None:
         sums = _couple(_couple(sums, load(grid, east + half), top, b), load(grid, south), a, near)
         sums = _couple(_couple(sums, load(grid, south + row), near, c), to_top, top, centre)
         sums = _couple(_couple(_couple(sums, to_bottom, bottom, centre), to_near, near, centre), to_far, far, centre)
-        if level[4] & HAS_DIAGONALS:
+        if level[FLAGS] & HAS_DIAGONALS:
             sums = _couple(_couple(sums, to_a, a, centre), to_b, b, centre)
             sums = _couple(_couple(sums, to_c, c, centre), to_d, d, centre)
             rising, falling = at + RISING * plane, at + FALLING * plane
@@ -212,8 +215,8 @@ def coarsen(grid: Array, level: Level, coarse: Level, y: int) -> None:
 def merge(grid: Array, level: Level, y: int, parity: int) -> None:
     """Add each straight edge's two cells. Negative weights become 0, which keeps the level a Laplacian."""
     start, left, _ = half_row(level, y, parity)
-    row, plane = 2 * level[1], level[2]
-    for at in range(start, start + level[1] - LANES, LANES):
+    row, plane = 2 * level[HALF_ROW], level[PLANE]
+    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
         east, south = at + EAST * plane, at + SOUTH * plane
         store(grid, east, max(load(grid, east) + load(grid, at + RESIDUAL * plane - row), 0))
         store(grid, south, max(load(grid, south) + load(grid, at + SOURCE * plane + left), 0))
