@@ -15,6 +15,7 @@ from PIL import Image
 
 import fastintrinsic as fi
 from fastintrinsic.kernels.runtime import cores, threads
+from fastintrinsic.pipeline import decompose as decomposing
 from tests import scenes
 
 posix = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, signals or CPU affinity")
@@ -64,6 +65,36 @@ with multiprocessing.get_context("{start}").Pool(2) as pool:
     print(all((result.shading == expected).all() for result in pool.map(fi.decompose, [image] * 2)))
 """
     assert python(script).stdout == "True\n"
+
+
+@posix
+def test_the_network_s_runtime_starts_without_telemetry(tmp_path):
+    script = """
+import os, numpy as np, fastintrinsic as fi
+before = len(os.listdir("/proc/self/task"))
+fi.shipped_model("network").run(np.ones((5, 32, 32), np.float32))
+print(len(os.listdir("/proc/self/task")) - before, os.system("printenv ORT_DISABLE_TELEMETRY") != 0)
+"""
+    assert (
+        python(script, HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path), OPENBLAS_NUM_THREADS="1").stdout == "0 True\n"
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_seven_threads_give_one_thread_s_result(method, monkeypatch):
+    image = np.tile(scenes.photo(), (4, 5, 1))
+    expected = fi.decompose(image, method=method, mask=image[..., 0] > 60, threads=1).shading
+    with ThreadPoolExecutor(7) as pool:
+        monkeypatch.setattr(threads, "_pool", lambda: pool)
+        monkeypatch.setattr(decomposing, "thread_count", lambda _: 7)
+        assert (fi.decompose(image, method=method, mask=image[..., 0] > 60).shading == expected).all()
+
+
+def test_a_processor_without_vector_extensions(tmp_path):
+    np.save(tmp_path / "in.npy", scenes.photo())
+    script = "import numpy as np, fastintrinsic as fi; np.save('out.npy', fi.decompose(np.load('in.npy')).shading)"
+    python(script, tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+    assert scenes.spread(np.load(tmp_path / "out.npy"), fi.decompose(scenes.photo()).shading) < 0.005
 
 
 @posix

@@ -2,8 +2,9 @@
 
 import base64
 import hashlib
+import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 from fastintrinsic.checks import Array
@@ -12,6 +13,23 @@ from fastintrinsic.models.fields import Model
 
 ARCHITECTURE = 1  # fixes the meaning of the graph's input and output planes
 INPUT, OUTPUT = "picture", "light"
+
+
+@cache
+def _runtime() -> Any:
+    """ONNX Runtime, started without its telemetry.
+
+    It stores a device identifier and reports to Microsoft as it is imported, unless this variable is set just then.
+    """
+    switch = "ORT_DISABLE_TELEMETRY"
+    os.putenv(switch, "1")  # not through os.environ, which other threads may be reading
+    try:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+    finally:
+        os.putenv(switch, os.environ[switch]) if switch in os.environ else os.unsetenv(switch)
+    return onnxruntime
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,9 +46,7 @@ class NetworkModel(Model):
     @cached_property
     def _session(self) -> Any:
         """It runs on the caller's thread alone. So it outlives a `fork`, and its sums always have one order."""
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
