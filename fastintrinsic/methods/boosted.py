@@ -84,7 +84,8 @@ def prior_at(scale: Scale, coarse: Array, threads: int) -> Array:
 def lit_level(log_shading: Array, inside: Array) -> float:
     step = 1 + int(log_shading.size**0.5) // 64
     known = log_shading[::step, ::step][inside[::step, ::step] > 0]
-    return percentile(known if known.size else log_shading.ravel(), LIT_PERCENTILE)
+    known = known if known.size else log_shading.ravel()
+    return percentile(known, LIT_PERCENTILE + 50 / len(known))  # half a place up, as model format 1 has it
 
 
 def refine(scale: Scale, stage: Stage, coarse: Array, threads: int) -> Array:

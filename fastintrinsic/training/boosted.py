@@ -12,19 +12,19 @@ from fastintrinsic.training.scenes.mixture import Mixture
 from fastintrinsic.training.stages import Plan, each, fit_stages
 from fastintrinsic.training.workplace import VIEWS, prepare_scenes, workplace
 
-SCENES, SIZE = 3000, 256
+SCENES, SIZE = 1000, 256
 STAGES = Plan(140, 16, 1, 1e-5), Plan(34, 7, 3, 1e-4)
 # Trees cannot tell where an edge lies, so they learn mostly from things seen close up.
 SHARES = {
-    "object": 38,
+    "object": 50,
     "still": 18,
     "room": 11,
     "yard": 4,
     "draped": 8,
     "ground": 3,
-    "wall": 7,
-    "page": 6,
-    "graphic": 5,
+    "wall": 5,
+    "page": 4,
+    "graphic": 4,
 }
 
 

@@ -28,11 +28,11 @@ from fastintrinsic.training.workplace import VIEWS, needing_train_extra, prepare
 SHARES = {
     "room": 36,
     "yard": 9,
-    "still": 8,
+    "still": 10,
     "object": 8,
     "ground": 14,
-    "page": 10,
-    "wall": 6,
+    "page": 11,
+    "wall": 8,
     "graphic": 4,
     "draped": 5,
 }
@@ -92,7 +92,7 @@ def train_network(
         seen = start.samples if start else 0
         fit(network, make, schedule, place / "network.pt", seed + seen, progress, threads)
         trained = NetworkModel(trees, to_graph(network), start.detail if start else trees, seen + schedule.samples)
-        return trained if own else with_detail(trained, mixture, scenes // 2 + 1, seed, progress, threads)
+        return trained if own else with_detail(trained, mixture, scenes, seed, progress, threads)
 
 
 def sample(photo: Photograph, trees: BoostedModel) -> Array:

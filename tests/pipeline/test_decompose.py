@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fastintrinsic as fi
+from fastintrinsic.methods.base import Picture
+from fastintrinsic.pipeline.tiling import with_margins
 from tests import scenes
 
 PHOTO = scenes.photo(scenes.patches((72, 88)))
@@ -51,6 +53,18 @@ def test_slivers_keep_their_size(rng, method, shape):
     assert_valid(fi.decompose(rng.integers(256, size=shape, dtype=np.uint8), method=method), shape)
 
 
+def test_a_tiling_strip_gets_margins_of_its_own_size():
+    strip = Picture(np.ones((3, 1, 700_001), np.float32))
+    assert with_margins(strip, 32)[0].planes.size < 3.1 * strip.planes.size
+
+
+def test_a_result_shares_no_memory_with_its_input():
+    image, mask = fi.Image(np.float32(scenes.patches()), np.ones((192, 192), np.float32)), np.tri(192, dtype=bool)
+    for result in fi.decompose(image, mask=mask), fi.decompose(image.pixels, mask=mask, linear=True):
+        arrays = [array for array in (result.image, result.mask, result.alpha) if array is not None]
+        assert not any(np.shares_memory(mine, given) for mine in arrays for given in (image.pixels, image.alpha, mask))
+
+
 @pytest.mark.parametrize("gain", [2, 1e-12, 1e12])
 def test_exposure_goes_to_the_shading(method, gain):
     plain = fi.decompose(PHOTO, method=method)
@@ -59,8 +73,8 @@ def test_exposure_goes_to_the_shading(method, gain):
     assert np.mean(exposed.shading / plain.shading) == pytest.approx(gain, rel=1e-3)
 
 
-def test_reflectance_has_the_stated_scale_and_shading_is_grey(method):
-    result = fi.decompose(PHOTO, method=method)
+def test_reflectance_has_the_stated_scale_and_shading_can_be_grey(method):
+    result = fi.decompose(PHOTO, method=method, **({"shading": "gray"} if method == "network" else {}))
     assert np.percentile(result.reflectance.max(axis=2), 99) == pytest.approx(0.9, abs=0.005)
     assert (np.ptp(result.shading, axis=2) == 0).all()
 

@@ -33,6 +33,11 @@ def shrink(planes, shape):
     return planes
 
 
+def interpolate(planes, shape):
+    factors = 1, *np.divide(shape, planes.shape[1:])
+    return ndimage.zoom(planes, factors, order=1, mode="nearest", grid_mode=True)
+
+
 def enlarge(shading, guide, full_guide, wrap):
     padded = [np.pad(plane, 2, "wrap" if wrap else "edge") for plane in (shading, guide)]
     near, levels = (np.lib.stride_tricks.sliding_window_view(plane, (3, 3)) for plane in padded)

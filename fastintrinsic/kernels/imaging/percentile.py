@@ -7,5 +7,5 @@ from fastintrinsic.checks import Array
 
 def percentile(values: Array, rank: float) -> float:
     """The value nearest to that rank. Unlike NumPy's it does not interpolate, and is several times faster."""
-    place = round((len(values) - 1) * rank / 100)
+    place = min(round((len(values) - 1) * rank / 100), len(values) - 1)
     return float(np.partition(values, place)[place])

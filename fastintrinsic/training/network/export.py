@@ -38,7 +38,7 @@ def to_graph(network: ShadingNetwork) -> bytes:
         torch.onnx.export(
             _Deployed(plain).eval(),
             (torch.rand(1, 5, 64, 96),),
-            data,  # type: ignore[arg-type]
+            data,
             input_names=[INPUT],
             output_names=[OUTPUT],
             dynamic_axes={INPUT: sides, OUTPUT: sides},

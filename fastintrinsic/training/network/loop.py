@@ -60,7 +60,7 @@ def fit(
 ) -> None:
     """Train `network` in place, going on from `checkpoint` if that exists."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(device, memory_format=torch.channels_last)
     optimiser, seen = Optimiser(network), 0
     if checkpoint and checkpoint.exists():
         state = torch.load(checkpoint, device)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from fastintrinsic.checks import Array
 from fastintrinsic.training.scenes.dice import WARM, Dice, resized, soften
-from fastintrinsic.training.scenes.marks import blobs, coat, drawing, painted, text, turned
+from fastintrinsic.training.scenes.marks import blobs, coat, drawing, handwriting, painted, text, turned
 from fastintrinsic.training.scenes.materials import LINEAR, SIDE, Materials
 
 USUAL_SIZE = 256  # lengths in pixels are meant for a picture of this size
@@ -52,6 +52,8 @@ def _weathered(dice: Dice, albedo: Array) -> Array:
     size = albedo.shape[-1]
     if dice.chance(0.6):
         albedo = mottled(dice, albedo, 0.5)
+    if dice.chance(0.4):  # broad wear and damp
+        albedo = albedo * np.exp(dice.fractal(size, size / dice.uniform(2, 6), 0.7) * dice.uniform(0.02, 0.14))
     if dice.chance(0.3):  # dirt, oil and moss have ragged outlines
         stain = blobs(dice, size, dice.log_uniform(4, size / 4), dice.uniform(1, 2.8), dice.uniform(0.65, 1))
         albedo = albedo * (1 - stain * (1 - _column(dice.light(0.1, 0.12)) * dice.uniform(0.15, 0.8)))
@@ -67,18 +69,23 @@ def _weathered(dice: Dice, albedo: Array) -> Array:
 def ground(dice: Dice, materials: Materials, size: int) -> Array:
     albedo = texture(dice, materials, size, dice.pick(ground=6, facade=2, floor=1, any=1))
     y, x = np.ogrid[:size, :size]
-    for _ in range(dice.choice([0, 0, 0, 1, 1, 2])):
+    for _ in range(dice.choice([0, 0, 1, 1, 1, 2])):
         heading, ragged = dice.angle(), dice.fractal(size, 20, 0.6) * dice.log_uniform(0.05, 4)
         along = (x - size / 2) * math.cos(heading) + (y - size / 2) * math.sin(heading) + dice.normal(size / 4)
         beyond = np.minimum(along + ragged, size * dice.log_uniform(0.03, 4) - along).clip(0, 1).astype(np.float32)
-        albedo = albedo + (texture(dice, materials, size, "ground") - albedo) * beyond
+        albedo = albedo + (texture(dice, materials, size, "ground") * dice.log_uniform(0.35, 1.4) - albedo) * beyond
     return painted(dice, _weathered(dice, albedo), dice.choice([0, 0, 0, 0, 1, 2]))
 
 
 def wall(dice: Dice, materials: Materials, size: int) -> Array:
     plain = np.broadcast_to(_column(dice.paint()), (3, size, size))
     albedo = texture(dice, materials, size, dice.pick(facade=2, cloth=1)) if dice.chance(0.4) else plain
-    return painted(dice, _weathered(dice, albedo) if dice.chance(0.6) else albedo, dice.count(1, 4))
+    albedo = _weathered(dice, albedo) if dice.chance(0.7) else albedo
+    if dice.chance(0.6):
+        return painted(dice, albedo, dice.count(1, 4))
+    grain = (albedo / albedo.mean(axis=(1, 2), keepdims=True)) ** dice.uniform(0, 1)
+    paint = _column(dice.paint(black=6, vivid=2, white=1, gray=1)) * grain
+    return painted(dice, albedo + (paint - albedo) * handwriting(dice, size), dice.count(0, 1))
 
 
 def graphic(dice: Dice, size: int) -> Array:
@@ -103,7 +110,7 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
         while top < size * 0.9:
             height = min(size - top, int(size * dice.log_uniform(0.06, 0.5)))
             block = np.s_[..., top : top + height, left:right]
-            kind = dice.pick(text=9, blank=1.3, box=1.2, picture=1.5, chart=1.2, heading=0.7)
+            kind = dice.pick(text=8, blank=1.3, box=1.2, picture=2.2, chart=1.2, heading=0.7)
             if kind == "box":
                 albedo[block] = _column(dice.paint(gray=3, black=1, pastel=2, vivid=1.5))
             elif kind == "picture":
@@ -114,6 +121,8 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
             if kind in ("text", "heading") or (kind == "box" and dice.chance(0.4)):
                 cover = text(dice, size, size * dice.uniform(0.04, 0.2)) if kind == "heading" else printed
                 albedo[block] += (ink - albedo[block]) * cover[block]
+            if kind == "text" and dice.chance(0.12):  # on a tinted panel, or highlighted
+                albedo[block] *= _column(dice.paint(pastel=2, vivid=1, gray=1)) ** dice.uniform(0.3, 1)
             top += height + int(size * dice.log_uniform(0.004, 0.05))
     inside = np.ones((size, size), np.float32)
     if dice.chance(0.3):
@@ -128,7 +137,7 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
 
 def cast_shadow(dice: Dice, size: int, soft: bool) -> Array:
     """The share of each channel's light that is left by the shadow of something out of view."""
-    kind = dice.pick(limbs=5, polygons=1.5, blobs=2.5, foliage=1, lines=0.6)
+    kind = dice.pick(limbs=5, polygons=1.5, blobs=2.5, foliage=0.8, lines=0.3)
     if kind == "blobs":
         shape = blobs(dice, size, size * dice.uniform(0.3, 1.2), dice.uniform(-0.3, 0.8), dice.uniform(0.02, 0.35))
     elif kind == "foliage":
@@ -139,7 +148,7 @@ def cast_shadow(dice: Dice, size: int, soft: bool) -> Array:
     near, far = soften(shape, sigma), soften(shape, sigma * dice.uniform(1, 2.5))
     shape = near + (far - near) * np.clip(0.5 + 0.6 * dice.noise(size, size), 0, 1)
     left = dice.uniform(0.25, 0.8) if soft else dice.log_uniform(0.07, 0.6)
-    coolness = dice.normal(0.09, 0.0 if soft else 0.13) * -math.log(left)
+    coolness = dice.normal(0.08 if soft else 0.11, 0.0 if soft else 0.12) * -math.log(left)
     tint = np.exp(-WARM * coolness + dice.rng.normal(0, 0.025, 3), dtype=np.float32)
     return 1 - shape * (1 - _column(left * tint) * np.exp(dice.noise(size, size / 2) * dice.uniform(0, 0.15)))
 
@@ -152,7 +161,7 @@ def smooth_light(dice: Dice, size: int) -> Array:
     vignette = (x * x + y * y).astype(np.float32) * dice.log_uniform(0.02, 0.35) * dice.chance(0.35)
     level = dice.noise(size, size * dice.log_uniform(0.3, 1.5)) * dice.log_uniform(0.01, 0.45) - vignette
     tint = level * dice.normal(0.07)
-    if dice.chance(0.2):
+    if dice.chance(0.12):
         heading = dice.angle()
         tint = tint + (x * math.cos(heading) + y * math.sin(heading)).astype(np.float32) * dice.uniform(0.05, 0.45)
     return np.exp(level + _column(WARM) * tint)

@@ -127,10 +127,28 @@ def coat(dice: Dice, size: int) -> Array:
     return cover
 
 
-def painted(dice: Dice, albedo: Array, coats: int) -> Array:
+def handwriting(dice: Dice, size: int) -> Array:
+    """Rows of letter-like strokes, from a brush or a spray can."""
+    side, rng = 2 * size, dice.rng
+    sheet, letter = Image.new("L", (side, side)), side * dice.log_uniform(0.08, 0.35)
+    pen, width = ImageDraw.Draw(sheet), int(letter * dice.uniform(0.07, 0.22) + 1)
+    first_row, slant = dice.uniform(0, 0.5) * side, dice.normal(0.2)
+    for top in np.arange(first_row, first_row + letter * dice.uniform(0.5, 5), letter * 1.2):
+        for left in np.arange(side * dice.uniform(0, 0.35), side * dice.uniform(0.55, 1), letter * 0.7):
+            for _ in range(dice.count(1, 2)):
+                points = (rng.integers(3, size=(dice.count(2, 4), 2)) / 2 + rng.normal(0, 0.08, (1, 2))) * [0.55, 1]
+                points[:, 0] += slant * points[:, 1]
+                pen.line((points * letter + [left, top]).ravel().tolist(), 255, width, "curve")
+    cover = soften(np.asarray(sheet.reduce(2), np.float32) / 255, width * dice.log_uniform(0.02, 0.22))
+    return np.clip(cover * (dice.uniform(1, 1.5) + (1 - cover) * dice.noise(size, 1.5) * dice.uniform(0, 0.7)), 0, 1)
+
+
+def painted(dice: Dice, albedo: Array, coats: int, colorful: bool = False) -> Array:
     """(3, size, size) albedo with coats of paint on it. Many are grey or black, and some let its grain through."""
     for _ in range(coats):
-        color = dice.paint(white=1.5, gray=1.5, black=2.5, earth=1, vivid=3.5, pastel=0.5)[:, None, None]
+        color = dice.paint(white=1.5, gray=1.5, black=2.5, earth=1, vivid=14 if colorful else 3.5, pastel=0.5)[
+            :, None, None
+        ]
         if dice.chance(0.12):  # a deeper tone of what lies beneath
             color = albedo ** dice.uniform(1, 1.4) * dice.log_uniform(0.15, 0.7)
         elif dice.chance(0.4):

@@ -46,17 +46,23 @@ class Mixture:
 
     def _traced(self, dice: Dice, size: int, kind: str) -> Layers:
         albedo, shading, weight = self._view(dice, size, kind)
-        if dice.chance(0.25):  # plainer paint
+        harsh = kind != "object" and dice.chance(0.25)  # light that is far deeper than the paint
+        if not harsh and dice.chance(0.25):  # deeper paint
+            albedo = albedo ** dice.uniform(1, 1.5)
+        elif dice.chance(0.7 if harsh else 0.2):  # or plainer
             gray = albedo.mean(axis=0)
             albedo = gray * (albedo / gray) ** dice.uniform(0.1, 1)
-            albedo = albedo ** dice.uniform(0.5, 1)
+            albedo = albedo ** dice.uniform(0.4, 1)
         if dice.chance(0.3):
             albedo = flats.mottled(dice, albedo, 0.04 if kind == "room" else 0.15)
         if dice.chance({"object": 0.6, "still": 0.2}.get(kind, 0.06)):
-            albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1))
+            albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1), kind == "object")
+        if kind == "object" and dice.chance(0.5):
+            shading = shading * flats.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
         if kind != "object":
             level = shading.mean(axis=0)
-            shading = level ** dice.uniform(0.9, 1.45) * (shading / level) ** dice.uniform(0.4, 1.3)
+            contrast = dice.uniform(1.35, 2.1) if harsh else dice.uniform(0.85, 1.35)
+            shading = level**contrast * (shading / level) ** dice.uniform(0, 1.4)
         if kind != "yard" and dice.chance(0.3):
             shading = shading * flats.smooth_light(dice, size)
         if kind in ("room", "still") and dice.chance(0.08):

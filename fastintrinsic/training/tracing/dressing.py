@@ -69,12 +69,12 @@ def _slopes(dice: Dice) -> Array:
 def dress(dice: Dice, geometry: Geometry, atlas: Atlas) -> Array:
     """A row of COLUMNS for each surface. As in real interiors, a few materials come back again and again."""
     plain, original = dice.choice([0, 0, 0.3, 0.6, 0.85]), dice.uniform(0.2, 0.9)
-    white = _row(dice, Surface("trim"), geometry.tile, atlas, False)
+    common = _row(dice, Surface(dice.pick(trim=3, cabinet=1.3)), geometry.tile, atlas, False)
     favourites = [_row(dice, Surface(role), geometry.tile, atlas, False) for role in ("cabinet", "cloth", "thing")]
     rows = []
     for surface in geometry.surfaces:
         if surface.role in ("wall", "trim", "cabinet", "linen", "thing", "figure") and dice.chance(plain):
-            rows.append(white.copy())
+            rows.append(common.copy())
             rows[-1][COLOR:] *= 1 if dice.chance(0.6) else dice.uniform(0.75, 1)
         elif surface.role in ("thing", "cabinet") and dice.chance(0.35):
             rows.append(dice.choice(favourites))

@@ -72,12 +72,12 @@ class Geometry:
         corners[..., :3] = self.place(np.where(_BOX_CORNERS, high, low))[_BOX_TRIANGLES]
         self._add(corners, surface)
 
-    def sheet(self, points: Array, surface: int) -> None:
-        """A smooth surface through a (rows, columns, 3) grid."""
+    def sheet(self, points: Array, surface: int, smooth: bool = True) -> None:
+        """A surface through a (rows, columns, 3) grid."""
         points = self.place(points)
         normals = np.cross(*np.gradient(points, axis=(0, 1)))
         normals /= np.linalg.norm(normals, axis=2, keepdims=True) + 1e-20
-        grid = np.dstack([points, normals, np.zeros_like(points[..., :2])]).astype(np.float32)
+        grid = np.dstack([points, normals * smooth, np.zeros_like(points[..., :2])]).astype(np.float32)
         for second in grid[1:, :-1], grid[:-1, 1:]:
             self._add(np.stack([grid[:-1, :-1], second, grid[1:, 1:]], axis=2).reshape(-1, 3, 8), surface)
 

@@ -22,6 +22,10 @@ def yard(dice: Dice, meshes: list[Mesh]) -> Scene:
     for side in dice.rng.permutation(4)[: dice.count(1, 4)]:
         add.turn = side * math.pi / 2 + dice.normal(0.1)
         _house(dice, add)
+    lumber = [add.surface(role) for role in ("cabinet", "cabinet", "facade")]
+    for _ in range(dice.count(10, 50) * dice.chance(0.5)):  # crates, posts and planks
+        add.turn, corner = dice.angle(), np.array([0, dice.uniform(0, 3) * dice.chance(0.3), dice.uniform(2.5, 7)])
+        add.box(corner, corner + np.exp(dice.rng.uniform(-2.8, 0.9, 3)), dice.choice(lumber))
     add.turn = 0
     people = []
     groups = (["character", "people"], 5), (PLANTS, 5), (["exterior"], 7), (["vehicle"], 1)
@@ -48,7 +52,7 @@ def yard(dice: Dice, meshes: list[Mesh]) -> Scene:
             eye = target + np.array([math.sin(turn), dice.normal(0.15), math.cos(turn)]) * dice.log_uniform(0.6, 2.2)
         bearing, clear = dice.angle(), dice.chance(0.8)
         towards = math.cos(bearing), dice.log_uniform(0.3, 1.8), math.sin(bearing)
-        strength, spread = (dice.log_uniform(1.5, 9), 0.01) if clear else (dice.uniform(0.2, 1.5), 0.3)
+        strength, spread = (dice.log_uniform(2, 18), 0.01) if clear else (dice.uniform(0.2, 1.5), 0.3)
         sky = dice.light(-0.2 if clear else -0.03, 0.1) * 0.6
         lights = [sun(towards, dice.light(0.08, 0.06) * strength, spread * dice.log_uniform(0.5, 2))]
         return Shot(eye, target, dice.uniform(35, 65), lights, sky, sky * 2, ambient=0.03)

@@ -14,10 +14,17 @@ ROUND_THINGS = "character people kitchen toy bear shoe hat cap bag vase cloth dr
 def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
     add = Geometry(0.8)
     add.box((-9, -0.5, -9), (9, -0.2, 9), table := add.surface(dice.pick(floor=2, counter=2, cloth=1, wall=2)))
-    bare = dice.chance(0.3)
+    bare = dice.chance(0.35)
     if bare or dice.chance(0.3):
         cover = add.surface(dice.pick(linen=2, cloth=2, trim=1.5, ground=1.5, figure=1))
-        add.sheet(terrain(dice, 2.8, 2.8, dice.log_uniform(0.15, 0.7), 192), cover)
+        if bare and dice.chance(0.35):
+            _cladding(dice, add, add.surface(dice.pick(trim=3, facade=1)))
+        else:
+            add.sheet(terrain(dice, 2.8, 2.8, dice.log_uniform(0.15, 0.7), 192), cover)
+        stones = [cover, cover, add.surface("ground")]
+        for _ in range(dice.count(20, 150) * dice.chance(0.25)):
+            spot = dice.rng.uniform(-1, 1, 3) * [1, 0.03, 1]
+            add.sheet(lump(dice, 12) * dice.log_uniform(0.015, 0.09) + spot, dice.choice(stones))
     else:
         add.box((-9, -0.2, -9), (9, 0, 9), table)
     if not bare and dice.chance(0.7):
@@ -47,6 +54,17 @@ def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
         return Shot(eye, target, dice.uniform(32, 55), lights, sky, sky * 3, ambient=0.02)
 
     return Scene(add, shoot)
+
+
+def _cladding(dice: Dice, add: Geometry, surface: int) -> None:
+    """A repeating relief of flat facets."""
+    period, repeats = dice.count(2, 5), dice.count(4, 12)
+    count = period * repeats
+    z, x = np.mgrid[-1.4 : 1.4 : count * 1j, -1.4 : 1.4 : count * 1j]
+    unit = dice.rng.normal(0, 2.8 / count, (period, period, 3)) * [0.25, dice.uniform(0.3, 0.9), 0.25]
+    add.turn = dice.angle()
+    add.sheet(np.dstack([x, 0 * x, z]) + np.tile(unit, (repeats, repeats, 1)), surface, smooth=False)
+    add.turn = 0
 
 
 def single_object(dice: Dice, meshes: list[Mesh]) -> Scene:

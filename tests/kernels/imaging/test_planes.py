@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastintrinsic.kernels.imaging import divide, flicker, layers, motion, pyramid, resample, retinex, tones
+from fastintrinsic.kernels.imaging import divide, flicker, layers, motion, pyramid, resample, retinex, tint, tones
 from fastintrinsic.kernels.paper import cues
 from tests import scenes
 from tests.reference import planes as twin
@@ -25,6 +25,20 @@ def test_pyramid(shape, sigma):
     assert_allclose(half, twin.halve(planes), atol=1e-6)
     assert_allclose(pyramid.double(half, shape), twin.double(half, shape), atol=1e-6)
     assert_allclose(pyramid.blur(planes, sigma), twin.blur(planes, sigma), atol=1e-6)
+
+
+@given(shapes, shapes)
+def test_resampling_planes(shape, other):
+    planes = random(2, *shape)
+    assert_allclose(resample.shrink_planes(planes, other, 2), twin.shrink(planes, other), atol=1e-5)
+    assert_allclose(resample.interpolate(planes, other, 2), twin.interpolate(planes, other), atol=1e-5)
+
+
+@given(shapes)
+def test_tinting(shape):
+    level, planes = random(*shape), random(4, *shape, seed=1)
+    found = np.tensordot(tint.COLOR_AXES, tint.tinted(level, planes, 2), 1)
+    assert_allclose(found, [level, *(planes[:2] + planes[2:] * level)], atol=1e-6)
 
 
 @given(shapes)

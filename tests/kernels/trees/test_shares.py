@@ -35,11 +35,13 @@ def test_features_match_their_twin(scale, axis):
 
 
 @pytest.mark.parametrize("axis", [0, 1])
-def test_targets_and_weights_follow_from_the_trees(scale, axis):
-    _, _, inside = scale
+@pytest.mark.parametrize("guided", [False, True])
+def test_targets_and_weights_follow_from_the_trees(scale, axis, guided):
+    _, prior, inside = scale
     stage, codes = fi.shipped_model("boosted").stages[-1], all_codes(*scale)[:, :, axis]
     scores = [trees.scores(codes, forest.features, forest.thresholds, forest.leaves) / 128 for forest in stage[:2]]
     assert (stage.share.scores(codes.reshape(len(codes), -1)) == scores[0].ravel()).all()
+    scores[0] += 3 * prior * guided
     (share, trust), (g, s) = expit(scores), twin.features(*scale, axis)[1:]
     used = inside * np.roll(inside, -1, axis) > 0
     expected = (
@@ -47,5 +49,5 @@ def test_targets_and_weights_follow_from_the_trees(scale, axis):
         np.where(used, 1 / (1 + share * (1 - share) * (g / DOUBT) ** 2), OUTSIDE_WEIGHT),
         share,
     )
-    found = judge_derivatives(describe(*scale, 2), inside, stage, True, 2)[axis]
+    found = judge_derivatives(describe(*scale, 2), inside, stage, True, 2, *[3 * prior] * guided)[axis]
     np.testing.assert_allclose(found, np.delete(expected, -1, axis + 1), atol=1e-4)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import fastintrinsic as fi
+from fastintrinsic.cli import main
+from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.network import network_input
+from fastintrinsic.training import default
+from fastintrinsic.training.scenes.materials import Materials
+from fastintrinsic.training.scenes.mixture import Mixture
+from fastintrinsic.training.schedule import Schedule
+from tests import scenes
+
+pytestmark = pytest.mark.usefixtures("train_extra")
+BRIEF = Schedule(192, 1e-3, ((1, 64),), 0.5, 0)
+
+
+def test_the_shipped_graph_is_what_this_code_exports_and_computes():
+    import torch
+
+    from fastintrinsic.training.network.export import from_graph, to_graph
+
+    model = fi.shipped_model("network")
+    network = from_graph(model.graph).eval()
+    planes = np.moveaxis(np.float32(scenes.patches((96, 160)) * scenes.folds((96, 160))[..., None]), 2, 0).copy()
+    inputs = network_input(Picture(planes), model.trees, 1)
+    with torch.no_grad():
+        expected = network(torch.from_numpy(inputs)[None]).brightness[0, 0].numpy()
+    again = type(model)(model.trees, to_graph(network), model.detail, 0)
+    np.testing.assert_allclose([model.run(inputs)[0], again.run(inputs)[0]], [expected] * 2, atol=2e-3)
+    assert b"site-packages" not in model.graph
+
+
+def test_the_network_s_solve_is_the_library_s(rng):
+    import torch
+
+    from fastintrinsic.training.network.fields import integrate
+
+    dy, dx = rng.normal(size=(11, 20)), rng.normal(size=(12, 19))
+    found = integrate(*(torch.tensor(change, dtype=torch.float32)[None, None] for change in (dy, dx)), 1e-6)[
+        0, 0
+    ].numpy()
+    np.testing.assert_allclose(found - found.mean(), fi.integrate(dy, dx), atol=1e-2)
+
+
+def test_fine_tuning_learns_from_a_picture_and_its_albedo_and_a_finished_run_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr(default, "FINE_TUNING", BRIEF)
+    stained = np.float32(scenes.paint(scenes.folds((64, 64)) / 1.2, [0.8] * 3, [0] * 3))  # looks like shading
+    fi.write_image(tmp_path / "truth/a.png", stained)
+    fi.write_image(tmp_path / "truth/a_albedo.png", stained)
+    words = ["train", tmp_path / "truth", "--work", tmp_path / "work", "-o", tmp_path / "m.json", "-q"]
+    run = CliRunner().invoke(main, list(map(str, words)))
+    assert run.exit_code == 0, run.output
+    before, after = (
+        np.log(fi.decompose(stained, linear=True, method=fi.Network(model)).shading).std()
+        for model in (None, tmp_path / "m.json")
+    )
+    assert after < 0.7 * before
+
+    monkeypatch.setattr(default, "sample", None)  # no more samples may be drawn
+    assert (
+        fi.train_network(tmp_path / "truth", work=tmp_path / "work").graph == fi.load_model(tmp_path / "m.json").graph
+    )
+    with pytest.raises(ValueError, match="another run"):
+        fi.train_network(tmp_path / "truth", work=tmp_path / "work", seed=1)
+
+
+def test_the_last_trees_can_be_fitted_again():
+    mixture = Mixture.of(Materials.load(None), None)
+    model = default.with_detail(fi.shipped_model("network"), mixture, 12, 0, False, 2)
+    assert scenes.spread(fi.decompose(scenes.photo(), method=fi.Network(model)).shading, scenes.folds()) < 0.1
+
+
+def test_rebuilding_asks_for_meshes():
+    with pytest.raises(ValueError, match="meshes"):
+        fi.train_network()
