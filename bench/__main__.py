@@ -74,7 +74,7 @@ def speed():
             memory,
         )
         groups.setdefault(Path(run["fullname"].split("::")[0]).stem.removeprefix("test_"), []).append(row)
-        if lead and "commands" not in run["fullname"] and "`decompose`" not in info["peer"]:
+        if lead and "commands" not in run["fullname"] and not re.search("`decompose`|boosted|reusing", info["peer"]):
             leads[f"{info['work'].replace('`', '')}, {info['size']}: {info['peer']}"] = lead
     for name, rows in groups.items():
         fill(
@@ -84,11 +84,11 @@ def speed():
                 [
                     "Work",
                     "Size",
-                    "ms",
-                    "Fastest peer",
+                    "Time (ms)",
+                    "Compared with",
                     "Its time over ours",
-                    "All cores over one",
-                    "Peak MB (peer's over ours)",
+                    "One thread's time over all cores'",
+                    "Peak MB (and its peak over ours)",
                 ],
                 rows,
             ),
@@ -118,6 +118,11 @@ def speed():
 
 
 def errors():
+    rows = [
+        (name, *(f"{row[column]:.3g}" if column in row else "" for column in accuracy.REAL))
+        for name, row in accuracy.real_photographs(DATA).items()
+    ]
+    fill("accuracy.md", "real", table(["Method", *accuracy.REAL], rows))
     sets = accuracy.ground_truth(DATA)
     for name in accuracy.METHODS:
         accuracy.scores(name, sets["MIT"][:1] + sets["Sintel"][:1])  # compiles
@@ -130,7 +135,7 @@ def errors():
     figure, axes = plt.subplots(figsize=(8, 5))
     for name, ((lmse, _, seconds), *_) in scores.items():
         if accuracy.METHODS[name]:
-            axes.plot(1000 * seconds, lmse, "o", color="C1" if "boosted" in name else "C0")
+            axes.plot(1000 * seconds, lmse, "o", color="C1" if "network" in name else "C0")
             axes.annotate(name.replace("`", ""), (1000 * seconds, lmse), (5, 3), textcoords="offset points", fontsize=8)
     axes.set(xlabel="ms for one MIT object", ylabel="LMSE", xlim=0, ylim=0)
     save(figure, "error_against_time.png")
@@ -160,7 +165,11 @@ def errors():
         table(["si-MSE without hints", "With three dabs"], [[f"{error:.4f}" for error in accuracy.hinting(DATA)]]),
     )
     rows = [(name, f"{flicker:.2f}", f"{error:.2f}") for name, (flicker, error) in accuracy.steadiness(DATA).items()]
-    fill("accuracy.md", "video", table(["Shot", "Flicker", "LMSE"], rows))
+    fill(
+        "accuracy.md",
+        "video",
+        table(["Shot", "Flicker, over that of separate calls", "LMSE, over that of separate calls"], rows),
+    )
 
 
 for half in sys.argv[1:] or ["speed", "accuracy"]:

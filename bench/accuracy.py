@@ -2,6 +2,7 @@
 
 import functools
 import io
+import json
 import time
 
 import cv2
@@ -12,20 +13,19 @@ import fastintrinsic as fi
 from bench import peers
 from fastintrinsic.io.datasets import Example, open_dataset
 from fastintrinsic.training import paper
-from fastintrinsic.training.scenes.camera import photograph
-from fastintrinsic.training.scenes.render import render_scene
 from tests import scenes
 
 METHODS = {
+    "network": fi.Network(),
+    "network, `max_pixels=130_000`": fi.Network(max_pixels=130_000),
     "boosted": fi.Boosted(),
-    "boosted, `max_pixels=130_000`": fi.Boosted(max_pixels=130_000),
-    "boosted, `max_pixels=30_000`": fi.Boosted(max_pixels=30_000),
     "colour Retinex": fi.Retinex(),
     "grey Retinex": fi.Retinex(color=False),
     "paper: colour cue": fi.Tappen(gray=False, propagate=False),
     "paper: grey cue": fi.Tappen(color=False, propagate=False),
     "paper: logistic Retinex": fi.Tappen(color=False, propagate=False, model=fi.shipped_model("logistic-retinex")),
     "paper: both cues": fi.Tappen(propagate=False),
+    "paper: propagation as published": fi.Tappen(as_published=True),
     "paper: with propagation": fi.Tappen(),
     "all shading": None,
     "all reflectance": None,
@@ -60,18 +60,12 @@ def ground_truth(data):
             paint = tiled(path, light.shading.shape)
             yield Example(paint * light.shading[..., None], paint, light.shading, light.mask)
 
-    def generated(seed):
-        rng = np.random.default_rng([1, seed])
-        photo = photograph(rng, render_scene(rng))
-        return Example(photo.image, photo.image / photo.shading[..., None], photo.shading, photo.mask)
-
     return {
         "MIT": mit,
         "MIT as JPEG": [compressed(example) for example in mit],
         "Sintel": sintel,
         "textures, MIT light": list(relit(mit)),
         "textures, Sintel light": list(relit(sintel)),
-        "generated": [generated(seed) for seed in range(100)],
     }
 
 
@@ -90,6 +84,29 @@ def scores(name, examples):
         given |= {"reflectance": layers[0], "shading": layers[1]}
         rows.append([fi.metrics.lmse(**given), fi.metrics.si_mse(**given), seconds])
     return np.mean(rows, axis=0)
+
+
+# Each column of the table for real photographs: its folder, and the score.
+REAL = {
+    "shadows": ("shadows", "cielab"),
+    "pages": ("pages", "cielab"),
+    "renders": ("renders", "cielab"),
+    "rooms": ("rooms", "cielab"),
+    "room pairs": ("rooms", "pairs"),
+    "even": ("pages", "even"),
+    "lights": ("lights", "lights"),
+}
+
+
+def real_photographs(data):
+    """A row of scores for each method, ours first and then the published ones, on their authors' own outputs."""
+    names = ["network", "delight", "boosted", "retinex", "all-reflectance", "all-shading", "close-and-divide"]
+    means = {folder: fi.evaluate(data / "real" / folder, names).means() for folder in dict(REAL.values())}
+    rows = {f"`{name}`": {column: means[f][name][score] for column, (f, score) in REAL.items()} for name in names}
+    for column, published in json.loads((data / "real/peers.json").read_text()).items():
+        for name, score in published.items():
+            rows.setdefault(name, {})[column] = score
+    return rows
 
 
 def paper_figures():

@@ -1,5 +1,9 @@
-"""Builds the pictures in docs/, from our own renders and scikit-image's photographs: `python -m bench.gallery`."""
+"""Builds the pictures in docs/, from our own renders and scikit-image's photographs: `python -m bench.gallery`.
 
+Given a folder of materials and a training run's work folder, it also draws the sheet of training pictures.
+"""
+
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +12,11 @@ from PIL import Image
 
 import fastintrinsic as fi
 from bench.accuracy import sunlight
-from fastintrinsic.training.scenes.camera import photograph
-from fastintrinsic.training.scenes.render import render_scene
-from fastintrinsic.training.scenes.showcase import showcase
+from fastintrinsic.jobs.showcase import showcase
+from fastintrinsic.training.default import SHARES
+from fastintrinsic.training.scenes.dice import Dice
+from fastintrinsic.training.scenes.materials import Materials
+from fastintrinsic.training.scenes.mixture import Mixture
 from tests import scenes
 
 FOLDER = Path(__file__).parents[1] / "docs/pictures"
@@ -27,19 +33,15 @@ def save(name, *rows):
 def main():
     FOLDER.mkdir(exist_ok=True)
     photos = {name: getattr(skimage.data, name)() for name in ("astronaut", "coffee", "chelsea", "camera", "gravel")}
-    balls = fi.decompose(showcase().image, linear=True)
-    save("headline", [balls.preview()], [fi.decompose(photos["coffee"]).preview()])
-    save("failures", *([fi.decompose(photos[name]).preview()] for name in ("camera", "chelsea", "astronaut")))
+    balls = fi.decompose(showcase(), linear=True)
+    save("headline", [fi.decompose(photos["coffee"]).preview()])
+    save("successes", [fi.decompose(photos["astronaut"]).preview()], [balls.preview()])
+    save("failures", *([fi.decompose(photos[name]).preview()] for name in ("camera", "chelsea")))
     save(
         "methods",
         *([fi.decompose(balls.image, linear=True, method=method).preview()] for method in ("tappen", "retinex")),
     )
     Image.fromarray(fi.shipped_model("tappen").draw()).save(FOLDER / "filters.png", optimize=True)
-
-    rngs = [np.random.default_rng([0, index]) for index in range(18)]
-    shots = [photograph(rng, render_scene(rng)) for rng in rngs]
-    tiles = [fi.to_srgb(shot.image * (1 if shot.mask is None else shot.mask[..., None])) for shot in shots]
-    save("scenes", tiles[:6], tiles[6:12], tiles[12:])
 
     gravel = (photos["gravel"][..., None] / 255) ** 2.2 * [1, 0.8, 0.55]
     lit = fi.Image(gravel * sunlight((512, 512), 3))
@@ -65,5 +67,14 @@ def main():
     save("video", frames, [fi.to_srgb(result.reflectance) for result in fi.decompose_video(frames)])
 
 
+def training_pictures(materials, work):
+    mixture = Mixture.of(Materials.load(Path(materials)), Path(work, "views"))
+    shots = [mixture.draw(Dice(0, index), 256, SHARES) for index in range(18)]
+    tiles = [fi.to_srgb(np.moveaxis(shot.image * (shot.weight > 0), 0, 2)) for shot in shots]
+    save("scenes", tiles[:6], tiles[6:12], tiles[12:])
+
+
 if __name__ == "__main__":
     main()
+    if sys.argv[1:]:
+        training_pictures(*sys.argv[1:])

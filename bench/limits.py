@@ -16,6 +16,7 @@ from fastintrinsic.kernels.trees import context, shares
 from fastintrinsic.kernels.trees.growth import TreeGrower
 
 ROUNDS = 2_000_000
+NETWORK_OPERATIONS = 1.19e9  # at 256x256, by PyTorch's FlopCounterMode
 
 
 @numba.njit(fastmath=True)
@@ -55,7 +56,9 @@ def measure():
     field = gray[:256, :256] - 0.3, np.full((255, 256), 0.7, np.float32), np.full((256, 255), 0.7, np.float32)
     table = np.random.default_rng(0).integers(128, size=(57, 1 << 20), dtype=np.int8)
     grower, slopes = TreeGrower(table, 1, 1), np.ones((1 << 20, 2), np.float32)
+    network, inputs = fi.shipped_model("network"), np.full((5, 256, 256), 0.5, np.float32)
     kernels = {  # the call, its operations, its bytes
+        "the network, on ONNX Runtime": (lambda: network.run(inputs), NETWORK_OPERATIONS, 0),
         "filter votes": (
             lambda: filters.stump_votes(gray, terms, np.ones(20), np.ones(20), 1),
             count * 44 * len(terms.odd),

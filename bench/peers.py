@@ -1,6 +1,7 @@
 """What a competent user would write with other libraries."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -93,9 +94,26 @@ def color_retinex(image, mask=None, reweightings=0):
     return np.maximum(image, 3).mean(axis=2) / np.exp(x), np.exp(x)
 
 
+def cosine_transform(dy, dx):
+    """In the input's precision and on all cores, as ours is."""
+    divergence = np.zeros((len(dx), dy.shape[1]), dy.dtype)
+    divergence[:-1] -= dy
+    divergence[1:] += dy
+    divergence[:, :-1] -= dx
+    divergence[:, 1:] += dx
+    rows, columns = ((2 - 2 * np.cos(np.pi * np.arange(n) / n)).astype(dy.dtype) for n in divergence.shape)
+    eigenvalues = rows[:, None] + columns
+    eigenvalues[0, 0] = np.inf
+    spectrum = scipy.fft.dctn(divergence, workers=-1, overwrite_x=True) / eigenvalues
+    return scipy.fft.idctn(spectrum, workers=-1, overwrite_x=True)
+
+
 def weiss(frames):
+    """From float32 frames. The two axes' medians are taken side by side."""
     logs = np.log(np.maximum(np.mean(frames, axis=3), 3))
-    reflectance = np.exp(poisson.integrate_rectangle(*(np.median(np.diff(logs, axis=axis), axis=0) for axis in (1, 2))))
+    with ThreadPoolExecutor(2) as pool:
+        medians = pool.map(lambda axis: np.median(np.diff(logs, axis=axis), axis=0), (1, 2))
+        reflectance = np.exp(cosine_transform(*medians))
     return reflectance, [frame / reflectance[..., None] for frame in frames]
 
 

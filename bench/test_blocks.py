@@ -16,7 +16,7 @@ from fastintrinsic.kernels.solver.grid import derivatives
 from fastintrinsic.kernels.trees.growth import TreeGrower
 from fastintrinsic.training.paper import draw_samples
 from tests import scenes
-from tests.reference import gbp, planes, poisson, tappen
+from tests.reference import gbp, planes, tappen
 
 
 def gray(size):
@@ -83,7 +83,7 @@ def test_propagate(race, size, tolerance):
         np.pad(part, [(0, n - m) for n, m in zip(shape, part.shape, strict=True)], "wrap").astype(np.float32)
         for part, shape in zip(small, shapes, strict=True)
     ]
-    rivals = {"NumPy twin, 200 iterations": partial(gbp.propagate, *field)} if size == "256x256" else {}
+    rivals = {"NumPy twin, 200 sweeps": partial(gbp.propagate, *field)} if not tolerance else {}
     race(
         f"`propagate`, {'default stopping' if tolerance else '200 sweeps'}",
         size,
@@ -99,7 +99,7 @@ def test_integrate_rectangle(race, size):
         "`integrate`, rectangle",
         size,
         partial(fi.integrate, *changes),
-        {"SciPy's cosine transform": partial(poisson.integrate_rectangle, *changes)},
+        {"SciPy's cosine transform": partial(peers.cosine_transform, *changes)},
     )
 
 

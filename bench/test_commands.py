@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import fastintrinsic as fi
-from bench.photos import STANDARD, photo
+from bench.photos import photo
 from fastintrinsic.kernels.runtime.threads import thread_count
 
 IMPORTS = {
@@ -43,7 +43,7 @@ def test_help(race):
     race("`--help`", "", partial(command, "--help"), IMPORTS, threaded=False, traced=False)
 
 
-@pytest.mark.parametrize("size", STANDARD)
+@pytest.mark.parametrize("size", ["256x256", "1080p", "12 MP"])
 @pytest.mark.parametrize("job", ["decompose", "delight"])
 def test_one_file(race, tmp_path, job, size):
     source, rivals = jpeg(tmp_path, size), IMPORTS if size == "256x256" else {}
@@ -66,11 +66,31 @@ def test_one_file(race, tmp_path, job, size):
     )
 
 
-@pytest.mark.parametrize("method", ["boosted", "tappen"])
+@pytest.mark.parametrize("method", ["network", "tappen"])
 def test_first_run(benchmark, tmp_path, method):
     benchmark.extra_info.update(work=f"first run ever, {method}", size="256x256")
     arguments = "decompose", jpeg(tmp_path, "256x256"), "--method", method, "-o", tmp_path
     benchmark.pedantic(command, arguments, {"NUMBA_CACHE_DIR": str(tmp_path / "cache")})
+
+
+def test_video(race, tmp_path):
+    import av
+
+    with av.open(tmp_path / "a.mp4", "w") as file:
+        stream = file.add_stream("libx264", 30, width=1920, height=1080)
+        for k in range(30):
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(photo((1080, 2100))[:, 4 * k : 4 * k + 1920].copy())))
+        file.mux(stream.encode())
+    ours = partial(command, "video", tmp_path / "a.mp4", "-o", tmp_path, "--overwrite")
+    race("`fastintrinsic video`, 30 frames", "1080p", ours, threaded=False, traced=False)
+
+
+def test_evaluate(race, tmp_path):
+    for k in range(4):
+        for name in f"{k}.png", f"{k}_albedo.png":
+            fi.write_image(tmp_path / "truth" / name, np.float32(np.roll(photo("512x512"), 9 * k, 1) / 255) ** 2)
+    ours = partial(command, "evaluate", tmp_path / "truth", "-o", tmp_path / "out", "--overwrite")
+    race("`fastintrinsic evaluate`, 4 pictures, 6 methods", "512x512", ours, threaded=False, traced=False)
 
 
 def test_batch(benchmark, tmp_path):
@@ -78,7 +98,7 @@ def test_batch(benchmark, tmp_path):
     import time
 
     (tmp_path / "in").mkdir()
-    paths = [tmp_path / f"in/{k}.jpg" for k in range(200)]
+    paths = [tmp_path / f"in/{k}.jpg" for k in range(60)]
     for k, path in enumerate(paths):
         Image.fromarray(np.roll(photo("1000x1000"), 5 * k, 1)).save(path, quality=92)
     fi.decompose(paths[0]).save(tmp_path, "warm")
@@ -87,7 +107,7 @@ def test_batch(benchmark, tmp_path):
         fi.decompose(path, threads=1).save(tmp_path / "plain", path.stem, threads=1)
     ideal = (time.perf_counter() - start) * 10 / thread_count(None)
     benchmark.extra_info.update(
-        work="`fastintrinsic decompose`, 200 files", size="1000x1000", peer="the ideal", peer_time=ideal
+        work="`fastintrinsic decompose`, 60 files", size="1000x1000", peer="the ideal", peer_time=ideal
     )
     benchmark.pedantic(command, ("decompose", tmp_path / "in", "-o", tmp_path / "out"))
 
