@@ -17,7 +17,7 @@ from fastintrinsic.cli import main
 from tests import scenes
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
@@ -29,6 +29,8 @@ def workplace(tmp_path, monkeypatch):
         "photo.jpg",
         "texture.png",
         "photos/a.jpg",
+        "tiles/rock.1001.png",
+        "tiles/rock.1002.png",
         "frames/1.png",
         "frames/2.png",
         "examples/reflectance/a.png",
@@ -36,7 +38,10 @@ def workplace(tmp_path, monkeypatch):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         photo.save(name)
     Image.fromarray(np.pad(np.ones((60, 60), bool), ((30, 30), (50, 50)))).save("mask.png")
-    shutil.copy("mask.png", "strokes.png")
+    for name in "strokes.png", "card.png", "masks/a.png", "cards/a.png":
+        Path(name).parent.mkdir(exist_ok=True)
+        shutil.copy("mask.png", name)
+    Image.merge("RGBA", [*photo.split(), Image.open("mask.png").convert("L")]).save("atlas.png")
     for name in "examples/shading/a.png", "truth/a_shading.png", "truth/b_shading.png":
         fi.write_image(name, scenes.folds((120, 160)) / 1.2)
     for name in "truth/a_albedo.png", "truth/b_albedo.png", "theirs/a_reflectance.png":

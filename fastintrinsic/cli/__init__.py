@@ -6,6 +6,7 @@ import click
 
 from fastintrinsic.cli.evaluate import evaluate
 from fastintrinsic.cli.pictures import decompose, delight, demo
+from fastintrinsic.cli.recolor import recolor
 from fastintrinsic.cli.recombine import recombine
 from fastintrinsic.cli.train import train
 from fastintrinsic.cli.video import video
@@ -26,7 +27,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, decompose, delight, video, recombine, train, evaluate],
+    commands=[demo, decompose, delight, recolor, video, recombine, train, evaluate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="fastintrinsic")

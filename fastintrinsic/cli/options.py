@@ -14,6 +14,7 @@ from fastintrinsic.method_names import DEFAULT_METHOD, METHOD_NAMES, method_of_m
 
 Command = Callable[..., Any]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+MASKS = click.Path(exists=True, path_type=Path)  # a file, or a folder with one for each picture
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -53,7 +54,6 @@ picture = together(
     click.option(
         "--depth", type=click.Choice([8, 16]), help="Bits of a channel.  [default: 16, or float for tif and exr]"
     ),
-    click.option("-m", "--mask", type=FILE, help="A picture that is white where pixels are to be used."),
     click.option(
         "-l", "--linear", flag_value=True, default=None, help="The inputs are linear, whatever their tags say."
     ),

@@ -18,6 +18,10 @@ _batch = options.together(
     options.max_pixels,
     options.shading(),
     options.picture,
+    click.option("-m", "--mask", type=options.MASKS, help="White where pixels are to be used: a picture, or a folder."),
+    click.option("--card", type=options.MASKS, help="A mask of a grey card, which sets scale and white; or a folder."),
+    click.option("--card-reflectance", type=float, help="The card's linear reflectance.  [default: 0.18]"),
+    click.option("--shared-scale", is_flag=True, help="The inputs have one exposure and light: give them one scale."),
     click.option("--tileable", flag_value=True, default=None, help="The inputs tile, and so must the results."),
     click.option("--same-material", type=options.FILE, help="Strokes, one colour for each material."),
     click.option("--same-light", type=options.FILE, help="Strokes, one colour for each evenly lit area."),
@@ -57,8 +61,10 @@ def decompose(**arguments: Any) -> None:
 @_batch
 @_format("png", "tif", "exr", "jpg")
 @click.option("--strength", type=click.FloatRange(0, 1), help="0 leaves the input as it is.  [default: 1]")
+@click.option("--region", type=options.MASKS, help="A mask that loosely covers a shadow to remove; or a folder.")
+@click.option("--page", flag_value=True, default=None, help="Make paper white, and keep ink and pictures.")
 def delight(**arguments: Any) -> None:
-    """Take the light out of textures, writing STEM_delit."""
+    """Take the light out of textures, pages or one region, writing STEM_delit."""
     _run_batch(fi.delight_files, **arguments)
 
 
@@ -87,10 +93,9 @@ def _run_batch(
 ) -> None:
     from fastintrinsic.io.write import read_record
 
-    strokes = [path for path in (same_material, same_light) if path]
-    given = options.given(hints=fi.Hints(same_material, same_light) if strokes else None, **rest)
+    given = options.given(hints=fi.Hints(same_material, same_light) if same_material or same_light else None, **rest)
     with _executor(scheduler) as executor:
-        outcomes = function(inputs, directory, executor=executor, companions=strokes, progress=not quiet, **given)
+        outcomes = function(inputs, directory, executor=executor, progress=not quiet, **given)
     failures = [outcome for outcome in outcomes if outcome.error]
     for outcome in outcomes:
         if outcome.outputs and not quiet:

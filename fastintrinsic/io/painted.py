@@ -8,19 +8,27 @@ from fastintrinsic.io.read import read_codes
 
 SAME_PAINT = 0.1  # how far a channel may stray within one paint colour
 MOST_LABELS = 64
+RINGING = 0.06  # how far JPEG takes a mask's black and white from 0 and 1
 
 
 def read_mask(path: PathLike) -> Array:
     """A painted mask: true where it is light and opaque. On a transparent sheet, any one colour counts."""
+    return read_cover(path) > 0.5
+
+
+def read_cover(path: PathLike) -> Array:
+    """The same mask from 0 to 1, with its soft edges."""
     stored = read_codes(path)
     tone = unit_range(stored.codes).mean(axis=2)
-    opaque = np.ones(tone.shape, bool) if stored.alpha is None else unit_range(stored.alpha) >= 0.5
-    if opaque.all():
+    alpha = np.float32(1) if stored.alpha is None else unit_range(stored.alpha)
+    if np.all(alpha >= 0.5):
         darkest, lightest = tone.min(), tone.max()
-        return tone > (darkest + lightest) / 2 if lightest - darkest > 0.1 * lightest else tone > 0
-    painted = tone[opaque]
-    black_and_white = np.mean((painted < 0.1) | (painted > 0.9)) > 0.9 if painted.size else False
-    return opaque & (tone > 0.5) if black_and_white and (painted > 0.9).any() else opaque
+        cover = (tone - darkest) / (lightest - darkest) if lightest - darkest > 0.1 * lightest else tone > 0
+    else:
+        painted = tone[alpha >= 0.5]
+        black_and_white = np.mean((painted < 0.1) | (painted > 0.9)) > 0.9 if painted.size else False
+        cover = np.minimum(alpha, tone) if black_and_white and (painted > 0.9).any() else alpha
+    return np.clip((cover - np.float32(RINGING)) / (1 - 2 * RINGING), 0, 1)
 
 
 def read_labels(path: PathLike) -> Array:

@@ -1,7 +1,7 @@
 """The two layers of a picture, and what can be done with them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from numpy.typing import ArrayLike
 
@@ -9,19 +9,21 @@ from fastintrinsic.checks import Array, PathLike
 from fastintrinsic.color import Image, Tags, is_hdr
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.layers import Saved, layer_paths, save_layers
-from fastintrinsic.io.read import ImageLike
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.base import Evidence
+from fastintrinsic.pipeline.edits.calibrate import GRAY_CARD, card_gains, move_gains
+from fastintrinsic.pipeline.edits.recolor import Color, repaint
+from fastintrinsic.pipeline.edits.regions import Region
 from fastintrinsic.pipeline.preview import notebook_png, side_by_side
-from fastintrinsic.pipeline.recolor import repaint
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decomposition:
     """`reflectance * shading == image`: linear float32 arrays of one shape, (H, W) or (H, W, 3).
 
-    Reflectance is scaled so that the 99th percentile of its largest channel is 0.9, and never exceeds 1.
-    Outside `mask` it is 1, and shading is the image. `tags` are the input file's, which `save` writes.
+    Reflectance is scaled so that the 99th percentile of its largest channel is 0.9, until `calibrate` sets its scale.
+    It never exceeds 1. Outside `mask` it is 1, and shading is the image.
+    `tags` are the input file's, which `save` writes.
     """
 
     reflectance: Array
@@ -69,16 +71,29 @@ class Decomposition:
             refuse_existing(path, overwrite)
         return Saved(paths, save_layers(layer_images(self), paths, {}, overwrite, thread_count(threads), depth=depth))
 
-    def recolor(
-        self, region: ArrayLike, color: str | ImageLike, *, linear: bool | None = None, threads: int | None = None
-    ) -> Image:
+    def calibrate(self, region: Region, reflectance: ArrayLike = GRAY_CARD) -> "Decomposition":
+        """A new result in which the patch `region`, an array or a mask file, has this linear `reflectance`.
+
+        That is a grey level or (r, g, b). One gain for each channel moves between the layers, which still multiply
+        back to the image. What would take reflectance past 1 stays in the shading.
+        """
+        return rescaled(self, card_gains(self.reflectance, self.mask, region, reflectance))
+
+    def recolor(self, region: Region, color: Color, *, linear: bool | None = None, threads: int | None = None) -> Image:
         """The picture with `region` repainted, under the same light.
 
-        `region` is (H, W), from 0 to 1; values between blend. `color` is "#rrggbb" or a texture, given as
-        `decompose` takes an image, which repeats from the top left corner.
+        `region` is a mask file, or (H, W) from 0 to 1; values between blend. `color` is "#rrggbb" or an 8-bit
+        (r, g, b), which the region's main material takes, while its weave, seams and print stay. Or it is a texture,
+        given as `decompose` takes an image, which repeats from the top left corner and replaces the print too.
         """
         pixels = repaint(self.image, self.shading, self.mask, region, color, linear, thread_count(threads))
         return Image(pixels, self.alpha, tags=self.tags)
+
+
+def rescaled(result: Decomposition, gains: Array) -> Decomposition:
+    """The result with its reflectance multiplied by a gain for each channel."""
+    reflectance, shading = move_gains(result.reflectance, result.shading, result.mask, gains)
+    return replace(result, reflectance=reflectance, shading=shading)
 
 
 def layer_images(result: Decomposition) -> tuple[Image, Image]:

@@ -1,9 +1,11 @@
-"""Hints, recolouring and sequences."""
+"""Hints, calibration and sequences."""
 
 import numpy as np
 import pytest
 
 import fastintrinsic as fi
+from fastintrinsic.methods.base import Picture
+from fastintrinsic.pipeline.hints import apply_hints
 from tests import scenes
 
 SHAPE = 256, 256
@@ -40,29 +42,43 @@ def test_empty_hints_change_nothing_and_bad_ones_are_named():
         fi.Hints(same_light=np.zeros(SHAPE))
 
 
-def test_recolouring_matches_a_second_render_and_leaves_no_ghost():
-    old = scenes.smooth(scenes.paint(scenes.text(SHAPE, 36, 1), [0.05, 0.06, 0.2], [0.85, 0.8, 0.7]), 0.6)
-    region = scenes.smooth(np.abs(np.indices(SHAPE) - 128).max(axis=0) < 90, 2).clip(0, 1)
-    result = fi.decompose(scenes.photo(old))
-    found = result.recolor(region, "#3cb371").pixels
-    second = scenes.paint(region, [0.0452, 0.4508, 0.1651], [0, 0, 0]) + old * (1 - region[..., None])
-    second *= scenes.folds(SHAPE)[..., None]
-    inside = np.s_[48:208, 48:208]
-    flat = np.broadcast_to([0.0452, 0.4508, 0.1651], second.shape)
-    assert scenes.scaled_error(found[inside], second[inside]) < 0.3 * scenes.scaled_error(flat[inside], second[inside])
-    assert abs(scenes.share(found[inside] / second[inside], old[inside])) < 0.03
-    assert (found[region == 0] == result.image[region == 0]).all()
+@pytest.mark.parametrize("share", [(0.5, 0.3, 0.15), (0.2, 0.3, 0.45)], ids=["warm", "sky"])
+@pytest.mark.parametrize("paint", [scenes.mottled(SHAPE), np.full((*SHAPE, 3), 0.6)], ids=["textured", "plain"])
+def test_dabs_match_three_channels_and_leave_no_line(paint, share):
+    sun = scenes.shadow(SHAPE, 1.5)
+    picture = Picture(np.moveaxis(paint * scenes.paint(sun, [1, 1, 1], share), 2, 0).astype(np.float32, order="C"))
+    hints = fi.Hints(same_material=dabs((60, 200), (200, 60), radius=20))
+    log_shading = apply_hints(np.zeros_like(picture.planes), picture, hints, None, False, 1)
+    error = np.log(picture.planes) - log_shading - np.log(np.moveaxis(paint, 2, 0))
+    levels = np.array([error[:, np.rint(8 * sun) == k].mean(axis=1) for k in range(9)])
+    assert np.ptp(levels, axis=0).max() < 0.08
 
 
-def test_a_texture_repeats_under_the_light():
-    result = fi.decompose(np.full((20, 30), 200, np.uint8))
-    tile = np.uint8([[[255, 0, 0], [0, 0, 255]]])
-    found = result.recolor(np.ones((20, 30)), tile).pixels
-    np.testing.assert_allclose(found, np.tile(tile / 255, (20, 15, 1)) * result.shading[..., None], atol=1e-4)
-    with pytest.raises(ValueError, match="rrggbb"):
-        result.recolor(np.ones((20, 30)), "#12")
-    with pytest.raises(ValueError, match="between 0 and 1"):
-        result.recolor(np.full((20, 30), 255), "#123456")
+@pytest.mark.parametrize("known", [0.18, (0.5, 0.4, 0.3)])
+def test_a_card_sets_scale_and_white_balance(known):
+    card, paint = dabs((128, 128), radius=16), scenes.mottled(SHAPE)
+    paint[card > 0] = known
+    for lamp in (1, 0.75, 0.45), (0.2, 0.3, 0.4):
+        light = np.broadcast_to(np.float32(lamp), paint.shape)
+        guess = fi.Decomposition(*(np.float32(a) for a in (paint * light / 2, 2 + 0 * light, paint * light)))
+        result = guess.calibrate(card, known)
+        np.testing.assert_allclose(result.reflectance, paint, rtol=1e-4)
+        np.testing.assert_allclose(result.shading, light, rtol=1e-4)
+
+
+def test_calibration_keeps_the_product_and_the_mask_and_names_bad_cards():
+    mask = dabs((128, 128), radius=90) > 0
+    result = fi.decompose(scenes.photo(scenes.patches(SHAPE)), mask=mask)
+    bright = result.calibrate(dabs((128, 128)), 0.95)
+    np.testing.assert_allclose(bright.reflectance * bright.shading, result.image, atol=1e-5)
+    assert bright.reflectance.max() <= 1
+    assert (bright.reflectance[~mask] == 1).all()
+    with pytest.raises(ValueError, match="outside the mask"):
+        result.calibrate(dabs((9, 9)), 0.18)
+    with pytest.raises(ValueError, match="at most 1"):
+        result.calibrate(mask, 18)
+    with pytest.raises(ValueError, match="black"):
+        fi.decompose(np.zeros(SHAPE, np.uint8)).calibrate(mask, 0.18)
 
 
 @pytest.mark.parametrize("threshold", [0, 0.03])

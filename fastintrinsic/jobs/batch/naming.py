@@ -29,6 +29,12 @@ def output_stem(stem: str, ending: str) -> str:
     return f"{parts['name']}{parts['extension']}_{ending}{parts['number']}" if parts else f"{stem}_{ending}"
 
 
+def number_in(stem: str) -> tuple[str, int] | None:
+    """The name and the number of a tile or a frame."""
+    parts = _NUMBERED.fullmatch(stem)
+    return (parts["name"] + parts["extension"], int(parts["number"][1:])) if parts else None
+
+
 def identity(path: Path) -> Hashable:
     """What all the names of one file share, through links and in any letter case."""
     try:

@@ -1,23 +1,43 @@
 """What a batch can make of a picture."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastintrinsic.color import Image
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.color import Image, is_hdr
 from fastintrinsic.io.layers import layer_paths, save_layers
 from fastintrinsic.io.write import file_format, write_recorded
 from fastintrinsic.jobs.batch.naming import output_stem
 from fastintrinsic.jobs.delight import delight
+from fastintrinsic.kernels.imaging.divide import divide_out
+from fastintrinsic.kernels.imaging.resample import interpolate
+from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.pipeline.decompose import decompose
-from fastintrinsic.pipeline.result import layer_images
+from fastintrinsic.pipeline.result import Decomposition, layer_images, rescaled
 
 
 class Product(NamedTuple):
     compute: Callable[..., Any]  # the public function, which a batch's options go to
+    paint: Callable[[Any], Array]  # its result's pixels without the light
+    scaled: Callable[..., Any]  # its result with those times small planes of gains, inside a mask
     images: Callable[[Any], Sequence[Image]]  # all that is kept of its result while the files are encoded
     paths: Callable[[Path, str], tuple[Path, ...]]  # from a stem and a format
     save: Callable[..., Any]  # as `save_layers`
+
+
+def _scaled_layers(result: Decomposition, gains: Array, mask: Array | None, threads: int) -> Decomposition:
+    return rescaled(result, gains.mean(axis=(1, 2)))
+
+
+def _scaled_delit(image: Image, gains: Array, mask: Array | None, threads: int) -> Image:
+    pixels = np.atleast_3d(image.pixels)
+    log_shading = interpolate(-np.log(gains), pixels.shape[:2], threads)
+    divide_out(pixels, log_shading, np.ones(3, np.float32), LARGEST if is_hdr(pixels) else 1.0, mask, pixels, threads)
+    return image
 
 
 def _layer_paths(stem: Path, format: str) -> tuple[Path, ...]:
@@ -44,5 +64,5 @@ def _save_delit(
     write_recorded(paths[0], images[0], record, 1, overwrite, threads, depth)
 
 
-LAYERS = Product(decompose, layer_images, _layer_paths, save_layers)
-DELIT = Product(delight, _delit_images, _delit_paths, _save_delit)
+LAYERS = Product(decompose, attrgetter("reflectance"), _scaled_layers, layer_images, _layer_paths, save_layers)
+DELIT = Product(delight, attrgetter("pixels"), _scaled_delit, _delit_images, _delit_paths, _save_delit)

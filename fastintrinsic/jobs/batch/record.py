@@ -31,7 +31,7 @@ def new_record(source: Path, settings: dict[str, Any]) -> dict[str, Any]:
     except importlib.metadata.PackageNotFoundError:  # a bare copy of the sources
         version = None
     made_by = {"version": version, "models": _shipped_models_digest()}
-    return {"input": source.name, "sha256": _digest(source), **made_by, "settings": settings}
+    return {"input": source.name, "sha256": digest(source), **made_by, "settings": settings}
 
 
 def plain_settings(options: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def _decode(path: Path) -> None:
         read_codes(path)
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -82,4 +82,4 @@ def _digest(path: Path) -> str:
 @functools.cache
 def _shipped_models_digest() -> str:
     files = sorted(path for path in Path(models.__file__).parent.rglob("[!.]*.*") if path.suffix not in (".py", ".pyc"))
-    return hashlib.sha256("".join(map(_digest, files)).encode()).hexdigest()[:16]
+    return hashlib.sha256("".join(map(digest, files)).encode()).hexdigest()[:16]

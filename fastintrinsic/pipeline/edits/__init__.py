@@ -1,0 +1,1 @@
+"""Edits that build on a decomposition: recolouring, shadow removal, pages, atlases and calibration."""

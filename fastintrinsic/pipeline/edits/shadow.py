@@ -1,0 +1,125 @@
+"""The shadow inside a loosely drawn region, found by comparing the region with its surroundings."""
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.imaging.pyramid import blur, fill_outside, weighted
+from fastintrinsic.kernels.imaging.resample import interpolate, shrink_planes
+from fastintrinsic.kernels.solver.grid import derivatives
+from fastintrinsic.kernels.solver.solve import solve_roughly
+from fastintrinsic.kernels.solver.system import System
+from fastintrinsic.methods.base import Picture
+from fastintrinsic.pipeline.edits.outline import Outline
+from fastintrinsic.pipeline.edits.planes import logarithm, nearest, reduced_shape, spread, without_ink
+
+MOST_PIXELS = 40_000  # light and shade are told apart at this size, where texture has averaged out
+FAINTEST = 0.04  # log depth
+SURROUNDINGS, PALETTE = 10, 200  # how far out colours are sampled, in those pixels, and how many
+METHOD_SAY = 0.4  # of the method's shading, where a clear match of colours has 1
+ITERATIONS = 12
+PLAIN, INK = 0.1, 0.5  # log depths under the ground: of most pixels of a printed surface, and of its darkest
+
+
+def cast_shadow(picture: Picture, region: Array, log_shading: Array, threads: int) -> Array:
+    """Three planes: the log of the share of the light that a shadow in `region` lets through."""
+    inside, region = picture.inside, region & picture.inside
+    picture = _unprinted(picture, inside & ~region)
+    logs = logarithm(picture.planes)
+    stack = np.concatenate([picture.planes, log_shading.mean(axis=0)[None], [region, inside & ~region]], dtype="f4")
+    small = shrink_planes(stack, reduced_shape(region.shape, MOST_PIXELS), threads)
+    odds, depth = _find(logarithm(blur(small[:3], 0.6)), small[3], small[4] > 0.5, small[5] > 0.5)
+    umbra = (interpolate(odds[None], region.shape, threads)[0] > 0) & region
+    outline = Outline.of(-umbra.astype(np.float32), logarithm(picture.brightness), region)
+    if outline is None:
+        return 0 * logs
+    depths = _local_depths(logs, umbra, inside, outline, depth)
+    shadow = -depths * outline.matte(umbra)
+    shadow += outline.line_in(logs - shadow, inside)
+    return shadow.clip(-1.5 * np.maximum(depths, depth[:, None, None]).clip(0), FAINTEST)
+
+
+def _unprinted(picture: Picture, around: Array) -> Picture:
+    """The picture without its print, if the surroundings have some. Elsewhere a thin dark stroke may be a shadow."""
+    if not around.any():
+        return picture
+    brightness = logarithm(picture.brightness)[None]
+    usual, darkest = np.percentile((without_ink(brightness) - brightness)[0, around], [50, 98])
+    return Picture(without_ink(picture.planes), picture.mask) if usual < PLAIN and darkest > INK else picture
+
+
+def _find(logs: Array, log_shading: Array, region: Array, around: Array) -> tuple[Array, Array]:
+    """A plane that is positive in the shadow, and the shadow's log depth in each channel."""
+    odds, depth = np.full(region.shape, -1, np.float32), np.zeros(3, np.float32)
+    if not (region.any() and around.any()):
+        return odds, depth
+    planes = np.concatenate([logs, log_shading[None]])
+    deficits = (spread(planes, around, 2) - planes)[:, region]
+    shaded = _upper_class(deficits[:3].mean(axis=0))
+    ring = around & (nearest(region)[0] <= SURROUNDINGS)
+    palette = np.argwhere(ring if ring.any() else around)
+    palette = palette[np.random.default_rng(0).permutation(len(palette))[:PALETTE]]
+    closeness = _closeness(np.argwhere(region), palette)
+    for _ in range(2):
+        if not shaded.any() or (depth := np.median(deficits[:3, shaded], axis=1)).mean() < FAINTEST:
+            return np.full_like(odds, -1), depth
+        votes = _matches(logs[:, region], logs[:, *palette.T], closeness, depth)
+        votes += METHOD_SAY * np.clip(2 * deficits[3] / depth.mean() - 0.7, -0.7, 1)
+        odds = _agreed(votes, region, logs.mean(axis=0) / depth.mean())
+        shaded = odds[region] > 0
+    return odds, depth
+
+
+def _upper_class(values: Array) -> Array:
+    """Ridler and Calvard's split of values into two classes."""
+    upper = values >= values.mean()
+    for _ in range(8):
+        if upper.any() and not upper.all():
+            upper = values >= (values[upper].mean() + values[~upper].mean()) / 2
+    return upper
+
+
+def _squared_distances(points: Array, others: Array) -> Array:
+    """Between the columns of two arrays."""
+    return np.asarray(sum((row[:, None] - other) ** 2 for row, other in zip(points, others, strict=True)))
+
+
+def _closeness(places: Array, palette: Array) -> Array:
+    """For each place, weights on the palette that favour the nearest surroundings."""
+    weights = 1 / (_squared_distances(places.T.astype("f4"), palette.T.astype("f4")) + SURROUNDINGS**2) ** 1.5
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _matches(colors: Array, palette: Array, closeness: Array, depth: Array) -> Array:
+    """1 where a colour is one of the palette's in shadow, -1 where it is one in the light, and 0 if it is neither."""
+
+    def likelihood(shade: float, shade_spread: float, color_spread: float) -> Array:
+        def scaled(logs: Array) -> Array:
+            along = logs.mean(axis=0) / depth.mean()
+            return np.vstack([along / shade_spread, (logs - along * depth[:, None]) / color_spread])
+
+        distances = _squared_distances(scaled(colors + shade * depth[:, None]), scaled(palette))
+        return (closeness * np.exp(-np.minimum(distances, 60) / 2)).sum(axis=1)
+
+    lit, shaded = likelihood(0, 0.2, 0.1), likelihood(1, 0.3, 0.15)
+    return (shaded - lit) / (shaded + lit + 0.01)
+
+
+def _agreed(votes: Array, region: Array, shade: Array) -> Array:
+    """The votes, shared between neighbours except across steps of `shade`, which is in units of the shadow's depth."""
+    pull, anchor = np.ones(region.shape, np.float32), np.full(region.shape, -1, np.float32)
+    pull[region], anchor[region] = 0.3 * np.abs(votes) + 1e-4, np.sign(votes)
+    wy, wx = (1 / (1 + (change / 0.1) ** 2) for change in derivatives(shade))
+    return solve_roughly(System(0 * wy, 0 * wx, wy, wx, pull=pull, anchor=anchor), 1, ITERATIONS)
+
+
+def _local_depths(logs: Array, umbra: Array, inside: Array, outline: Outline, depth: Array) -> Array:
+    """The step across the penumbra, carried inwards from the outline. Steps far from the usual one are paint's."""
+    lit, dark = (side & inside & ~outline.band for side in (~umbra, umbra))
+    if not (lit.any() and dark.any()):
+        return np.broadcast_to(depth[:, None, None], logs.shape)
+    steps = spread(logs, lit, 2) - spread(logs, dark, 2)
+    usual = np.median(steps[:, outline.ridge], axis=1)[:, None, None]
+    misfit = ((steps - usual) ** 2).mean(axis=0) / (0.05 + 0.2 * usual.mean()) ** 2
+    sums = weighted(steps, outline.ridge / (1 + misfit) ** 2)
+    coarse = shrink_planes(sums, reduced_shape(umbra.shape, 40 * 40), 1)
+    return interpolate(blur(fill_outside(blur(coarse, 2)), 2), umbra.shape, 1)
