@@ -54,7 +54,7 @@ def _missed_folds(colors: Array, light: Array, inside: Array) -> Array:
     brightness = colors.sum(axis=0) + 1e-30
     chroma, paint = colors / brightness - 1 / 3, np.log(brightness / (light[0] + 1e-30) + 1e-30)
     main = np.median(chroma[:, inside], axis=1)
-    saturation, along = np.linalg.norm(main), np.einsum("c,cyx", main, chroma)
+    saturation, along = np.linalg.norm(main), np.einsum("c,cyx->yx", main, chroma)
     alike = inside & (along > saturation * np.maximum(SAME_HUE * np.linalg.norm(chroma, axis=0), saturation / 2))
     if saturation < COLORFUL or not alike.any():
         return np.ones_like(light)
