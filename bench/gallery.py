@@ -17,7 +17,6 @@ from fastintrinsic.training.default import SHARES
 from fastintrinsic.training.scenes.dice import Dice
 from fastintrinsic.training.scenes.materials import Materials
 from fastintrinsic.training.scenes.mixture import Mixture
-from tests import scenes
 
 FOLDER = Path(__file__).parents[1] / "docs/pictures"
 WIDTH = 900
@@ -46,22 +45,6 @@ def main():
     gravel = (photos["gravel"][..., None] / 255) ** 2.2 * [1, 0.8, 0.55]
     lit = fi.Image(gravel * sunlight((512, 512), 3))
     save("delight", [fi.to_srgb(pixels) for pixels in (lit.pixels, fi.delight(lit).pixels, 0.6 * gravel)])
-
-    region = scenes.smooth(np.hypot(*(np.indices((480, 480)) - np.reshape([150, 130], (2, 1, 1)))) < 85, 0.7).clip(0, 1)
-    paints = "#2e8b57", fi.to_srgb(2 * scenes.mottled())
-    save("recolor", [fi.to_srgb(balls.image), *(fi.to_srgb(balls.recolor(region, paint).pixels) for paint in paints)])
-
-    shadowed = scenes.photo(np.full((300, 300, 3), 0.7), 0.12 + scenes.shadow((300, 300), 0.3))
-    strokes = np.zeros((300, 300), np.uint8)
-    strokes[220:230, 40:80] = strokes[60:70, 200:240] = 1
-    results = (fi.decompose(shadowed, hints=hints) for hints in (None, fi.Hints(strokes)))
-    save(
-        "hints",
-        [
-            np.where(strokes[..., None], np.uint8([255, 0, 255]), shadowed),
-            *(fi.to_srgb(0.6 * r.reflectance) for r in results),
-        ],
-    )
 
     frames = [fi.to_srgb(balls.image[:300, 20 * k : 20 * k + 300] * (1 - 0.15 * k)) for k in range(5)]
     save("video", frames, [fi.to_srgb(result.reflectance) for result in fi.decompose_video(frames)])

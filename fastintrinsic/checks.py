@@ -37,7 +37,8 @@ def boolean_mask(value: ArrayLike, shape: tuple[int, ...]) -> Array:
         raise ValueError("mask contains NaN; give true where pixels are to be used and false elsewhere")
     if not mask.any():
         raise ValueError("mask is empty; it must be true (or white) where pixels are to be used")
-    return np.require(mask, bool, READY)
+    # Always a new array, of bytes 0 and 1: Pillow's one-bit pictures store true as 255.
+    return np.ascontiguousarray((mask.view(np.uint8) if mask.dtype == bool else mask) != 0)
 
 
 def whole_number(name: str, value: Any, minimum: int) -> int:

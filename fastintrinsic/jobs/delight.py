@@ -83,7 +83,11 @@ def _copy(image: ImageLike, linear: bool | None, threads: int) -> Image:
 
 def _ceiling(frame: Frame) -> float:
     """White, unless the picture already passes it."""
-    hdr = is_hdr(frame.pixels) and (frame.mask is None or is_hdr(frame.pixels[frame.mask][None]))
+
+    def passes_white(pixels: Array) -> bool:
+        return pixels.max() > 1 if frame.tags.floats else is_hdr(pixels)
+
+    hdr = passes_white(frame.pixels) and (frame.mask is None or passes_white(frame.pixels[frame.mask][None]))
     return LARGEST if hdr else 1.0
 
 

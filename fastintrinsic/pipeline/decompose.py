@@ -101,10 +101,11 @@ def estimate(frame: Frame, picture: Picture, options: Options, threads: int) -> 
         planes = _solved(options.method, picture, options.tileable, colored, threads)
     if len(planes) == 3:
         neutralise(planes, picture.inside)
-    if options.hints is not None:
-        level = planes.mean(axis=0)
-        planes += apply_hints(level, picture, options.hints, frame.mask, options.tileable, threads) - level
-    return add_tint(planes[0], picture) if colored and len(planes) == 1 else planes
+    elif colored:
+        planes = add_tint(planes[0], picture)
+    if options.hints is None:
+        return planes
+    return apply_hints(planes, picture, options.hints, frame.mask, options.tileable, threads)
 
 
 def _solved(method: Method, picture: Picture, tileable: bool, colored: bool, threads: int) -> Array:

@@ -36,7 +36,7 @@ class Frame:
     def of(cls, image: ImageLike, mask: ArrayLike | None, linear: bool | None, threads: int) -> Self:
         source = as_image(image, linear, threads)
         given = source.pixels.reshape(*source.pixels.shape[:2], -1)
-        inside = None if mask is None else boolean_mask(mask, given.shape[:2]).copy()
+        inside = None if mask is None else boolean_mask(mask, given.shape[:2])
         if source.alpha is not None:
             inside = source.alpha > 0 if inside is None else inside & (source.alpha > 0)
             if not inside.any():

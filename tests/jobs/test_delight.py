@@ -141,3 +141,8 @@ def test_a_page_turns_white_and_keeps_its_ink_and_pictures(softness):
     assert np.percentile(found[page.min(axis=2) == 1], 10) > 0.92
     for part in np.s_[30:118, 156:284], np.s_[266:334, 46:114], page.max(axis=2) < 0.2:
         assert step(found[part], page[part]) < 0.15
+
+
+def test_a_float_file_that_only_just_passes_white_is_not_clipped(tmp_path, rng):
+    fi.write_image(tmp_path / "a.exr", np.float32(rng.uniform(0.5, 1.2, (48, 48, 3))))
+    assert (fi.delight(tmp_path / "a.exr").pixels == 1).mean() < 0.001

@@ -58,6 +58,11 @@ def test_a_tiling_strip_gets_margins_of_its_own_size():
     assert with_margins(strip, 32)[0].planes.size < 3.1 * strip.planes.size
 
 
+def test_a_mask_from_a_one_bit_pillow_picture_is_like_any_other():
+    stored = (MASK * np.uint8(255)).view(bool)
+    assert (fi.decompose(PHOTO, mask=stored).shading == fi.decompose(PHOTO, mask=MASK).shading).all()
+
+
 def test_a_result_shares_no_memory_with_its_input():
     image, mask = fi.Image(np.float32(scenes.patches()), np.ones((192, 192), np.float32)), np.tri(192, dtype=bool)
     for result in fi.decompose(image, mask=mask), fi.decompose(image.pixels, mask=mask, linear=True):

@@ -30,7 +30,8 @@ def dispatch(tasks: Sequence[Work], executor: Executor) -> Generator[tuple[int, 
             try:
                 return executor.submit(_attempt, tasks[index], uuid.uuid4().hex)
             except BrokenProcessPool:
-                executor = stack.enter_context(ProcessPoolExecutor(workers, getattr(executor, "_mp_context", None)))
+                settings = (getattr(executor, name) for name in ("_mp_context", "_initializer", "_initargs"))
+                executor = stack.enter_context(ProcessPoolExecutor(workers, *settings))
                 return executor.submit(_attempt, tasks[index], uuid.uuid4().hex)
 
         suspects = []

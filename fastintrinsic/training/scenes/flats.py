@@ -81,10 +81,10 @@ def wall(dice: Dice, materials: Materials, size: int) -> Array:
     plain = np.broadcast_to(_column(dice.paint()), (3, size, size))
     albedo = texture(dice, materials, size, dice.pick(facade=2, cloth=1)) if dice.chance(0.4) else plain
     albedo = _weathered(dice, albedo) if dice.chance(0.7) else albedo
-    if dice.chance(0.6):
+    if dice.chance(0.55):
         return painted(dice, albedo, dice.count(1, 4))
     grain = (albedo / albedo.mean(axis=(1, 2), keepdims=True)) ** dice.uniform(0, 1)
-    paint = _column(dice.paint(black=6, vivid=2, white=1, gray=1)) * grain
+    paint = _column(dice.paint(black=6, vivid=2, white=1, gray=1) * dice.light(-0.05, 0.15)) * grain
     return painted(dice, albedo + (paint - albedo) * handwriting(dice, size), dice.count(0, 1))
 
 
@@ -161,7 +161,7 @@ def smooth_light(dice: Dice, size: int) -> Array:
     vignette = (x * x + y * y).astype(np.float32) * dice.log_uniform(0.02, 0.35) * dice.chance(0.35)
     level = dice.noise(size, size * dice.log_uniform(0.3, 1.5)) * dice.log_uniform(0.01, 0.45) - vignette
     tint = level * dice.normal(0.07)
-    if dice.chance(0.12):
+    if dice.chance(0.18):
         heading = dice.angle()
         tint = tint + (x * math.cos(heading) + y * math.sin(heading)).astype(np.float32) * dice.uniform(0.05, 0.45)
     return np.exp(level + _column(WARM) * tint)

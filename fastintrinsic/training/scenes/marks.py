@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy import ndimage
 
 from fastintrinsic.checks import Array
 from fastintrinsic.training.scenes.dice import Dice, soften
@@ -128,19 +129,25 @@ def coat(dice: Dice, size: int) -> Array:
 
 
 def handwriting(dice: Dice, size: int) -> Array:
-    """Rows of letter-like strokes, from a brush or a spray can."""
+    """Rows of letters and scribbles, from a brush or a spray can."""
     side, rng = 2 * size, dice.rng
-    sheet, letter = Image.new("L", (side, side)), side * dice.log_uniform(0.08, 0.35)
-    pen, width = ImageDraw.Draw(sheet), int(letter * dice.uniform(0.07, 0.22) + 1)
-    first_row, slant = dice.uniform(0, 0.5) * side, dice.normal(0.2)
-    for top in np.arange(first_row, first_row + letter * dice.uniform(0.5, 5), letter * 1.2):
-        for left in np.arange(side * dice.uniform(0, 0.35), side * dice.uniform(0.55, 1), letter * 0.7):
-            for _ in range(dice.count(1, 2)):
-                points = (rng.integers(3, size=(dice.count(2, 4), 2)) / 2 + rng.normal(0, 0.08, (1, 2))) * [0.55, 1]
-                points[:, 0] += slant * points[:, 1]
-                pen.line((points * letter + [left, top]).ravel().tolist(), 255, width, "curve")
-    cover = soften(np.asarray(sheet.reduce(2), np.float32) / 255, width * dice.log_uniform(0.02, 0.22))
-    return np.clip(cover * (dice.uniform(1, 1.5) + (1 - cover) * dice.noise(size, 1.5) * dice.uniform(0, 0.7)), 0, 1)
+    sheet, letter = Image.new("L", (side, side)), side * dice.log_uniform(0.09, 0.35)
+    pen, width = ImageDraw.Draw(sheet), int(letter * dice.uniform(0.08, 0.22) + 1)
+    first_row, slant, legible = dice.uniform(0, 0.35) * side, dice.normal(0.2), dice.choice([0, 0.7, 1])
+    font = ImageFont.load_default(letter * 1.25)
+    for top in np.arange(first_row, first_row + letter * dice.uniform(1, 6), letter * 1.2):
+        for left in np.arange(side * dice.uniform(0, 0.3), side * dice.uniform(0.6, 1), letter * 0.75):
+            if dice.chance(legible):
+                place = left, top + letter * dice.normal(0.08)
+                pen.text(place, dice.choice(LETTERS).upper(), 255, font, stroke_width=max(0, width - letter / 10) / 2)
+                continue
+            points = (rng.integers(3, size=(dice.count(3, 5), 2)) / 2 + rng.normal(0, 0.08, (1, 2))) * [0.55, 1]
+            points[:, 0] += slant * points[:, 1]
+            pen.line((points * letter + [left, top]).ravel().tolist(), 255, width, "curve")
+    y, x = np.mgrid[:size, :size] + np.stack([dice.noise(size, letter / 3) for _ in range(2)]) * (letter / 40)
+    cover = ndimage.map_coordinates(np.asarray(sheet.reduce(2), np.float32) / 255, [y, x], order=1)
+    cover = soften(turned(cover, dice.normal(8)), width * dice.log_uniform(0.03, 0.2))
+    return np.clip(cover * (dice.uniform(1, 1.4) + (1 - cover) * dice.noise(size, 1.5) * dice.uniform(0, 0.7)), 0, 1)
 
 
 def painted(dice: Dice, albedo: Array, coats: int, colorful: bool = False) -> Array:

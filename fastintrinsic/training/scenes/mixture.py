@@ -55,7 +55,7 @@ class Mixture:
             albedo = albedo ** dice.uniform(0.4, 1)
         if dice.chance(0.3):
             albedo = flats.mottled(dice, albedo, 0.04 if kind == "room" else 0.15)
-        if dice.chance({"object": 0.6, "still": 0.2}.get(kind, 0.06)):
+        if dice.chance({"object": 0.6, "still": 0.3, "yard": 0.15}.get(kind, 0.06)):
             albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1), kind == "object")
         if kind == "object" and dice.chance(0.5):
             shading = shading * flats.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
@@ -63,6 +63,8 @@ class Mixture:
             level = shading.mean(axis=0)
             contrast = dice.uniform(1.35, 2.1) if harsh else dice.uniform(0.85, 1.35)
             shading = level**contrast * (shading / level) ** dice.uniform(0, 1.4)
+        if kind != "object" and dice.chance(0.35):
+            shading = _with_bounced_color(dice, albedo, shading)
         if kind != "yard" and dice.chance(0.3):
             shading = shading * flats.smooth_light(dice, size)
         if kind in ("room", "still") and dice.chance(0.08):
@@ -86,6 +88,8 @@ class Mixture:
             shading = shading * flats.bumps(dice, size)
         for _ in range(shadows):
             shading = shading * flats.cast_shadow(dice, size, dice.chance(0.85 if kind == "page" else 0.2))
+        if shadows and dice.chance(0.15):
+            shading = _with_bounced_color(dice, albedo, shading)
         return Layers(albedo, shading, np.ones((size, size), np.float32))
 
     def _picture(self, dice: Dice, size: int) -> Array:
@@ -95,3 +99,11 @@ class Mixture:
         albedo, shading, _ = self._view(dice, size, dice.choice(list(self.views)))
         picture = np.minimum(albedo * shading / (np.percentile((albedo * shading)[:, ::4, ::4], 95) + 1e-6), 1)
         return picture if dice.chance(0.6) else np.stack([picture.mean(axis=0)] * 3)
+
+
+def _with_bounced_color(dice: Dice, albedo: Array, shading: Array) -> Array:
+    """Deep shade gets light that has bounced more often than the tracer follows, so it takes on the colours nearby."""
+    level = np.log(shading.mean(axis=0) + 1e-9)
+    depth = np.clip(np.percentile(level[::4, ::4], 95) - level, 0, 4)
+    nearby = np.log(soften(albedo, albedo.shape[-1] * dice.uniform(0.08, 0.3)) + 0.01)
+    return shading * np.exp((nearby - nearby.mean(axis=0)) * depth * dice.uniform(0.1, 0.55))
