@@ -9,7 +9,7 @@ from typing import Any
 import filetype
 
 from fastintrinsic.io.formats import exr, heif, jpeg, oiio, pillow, png, raw
-from fastintrinsic.io.formats.stored import Opened, Stored
+from fastintrinsic.io.formats.encoded import EncodedImage, Opened
 
 _EXR_MAGIC = b"v/1\x01"
 _TIFF_MAGIC = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
@@ -50,12 +50,12 @@ def open_picture(path: Path, page: int | None = None, layer: str | None = None) 
     return oiio.open_plain(path)
 
 
-def decode(path: Path, page: int | None = None, layer: str | None = None) -> Stored:
+def decode(path: Path, page: int | None = None, layer: str | None = None) -> EncodedImage:
     header, load = open_picture(path, page, layer)
-    return Stored(header, *load())
+    return EncodedImage(header, *load())
 
 
-def decode_pillow(image: Any) -> Stored:
+def decode_pillow(image: Any) -> EncodedImage:
     """A Pillow image. One that still shows its file unchanged is read from that file, with all its bits and tags."""
     if image.format in _BEYOND_PILLOW and not image.tell():
         if image.tile and image.fp is not None:  # not loaded, so not edited

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastintrinsic.checks import READY, Array
-from fastintrinsic.io.formats.stored import Header, Stored
+from fastintrinsic.io.formats.encoded import EncodedImage, Header
 from fastintrinsic.io.transfer import BT709, LINEAR, PRIMARIES, SRGB, UNSPECIFIED, from_signal
 from fastintrinsic.kernels.imaging.tones import apply_matrix, apply_table
 
@@ -16,7 +16,7 @@ _SPACES = {1: "gray", 3: "rgb", 4: "cmyk"}
 _SAME = 1e-3  # a profile this close to sRGB is sRGB, rounded
 
 
-def linear_light(stored: Stored, linear: bool | None, threads: int) -> Array:
+def linear_light(stored: EncodedImage, linear: bool | None, threads: int) -> Array:
     """New (H, W, 1 or 3) float32 pixels. `linear` overrides the transfer curve but not the primaries."""
     header, codes, channels = stored.header, stored.codes, stored.codes.shape[2]
     integer = codes.dtype.kind == "u"

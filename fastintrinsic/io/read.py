@@ -15,7 +15,7 @@ from fastintrinsic.checks import Array, PathLike, whole_number
 from fastintrinsic.color import Image, check_size
 from fastintrinsic.io.decode import decode, decode_pillow
 from fastintrinsic.io.folders import image_files
-from fastintrinsic.io.formats.stored import Header, Stored, many_pages
+from fastintrinsic.io.formats.encoded import EncodedImage, Header, many_pages
 from fastintrinsic.io.profiles import linear_light, unit_range
 from fastintrinsic.kernels.runtime.threads import thread_count
 
@@ -54,7 +54,7 @@ def as_image(image: ImageLike, linear: bool | None, threads: int) -> Image:
         if linear is False:
             raise ValueError("an Image is always linear; pass linear=False to read_image instead")
         return image
-    if isinstance(image, Stored):
+    if isinstance(image, EncodedImage):
         return _interpret(image, linear, threads)
     if isinstance(image, str | os.PathLike):
         with naming(image):
@@ -82,7 +82,7 @@ def as_frames(frames: Iterable[ImageLike]) -> Iterable[ImageLike]:
     return image_files(Path(frames), required=True) if isinstance(frames, str | os.PathLike) else frames
 
 
-def read_codes(path: PathLike) -> Stored:
+def read_codes(path: PathLike) -> EncodedImage:
     """A file's upright pixels with no colour handling, for pictures that hold labels or measurements."""
     with naming(path):
         return _upright(decode(Path(path)))
@@ -102,7 +102,7 @@ def _check_linear(linear: Any) -> None:
         raise TypeError(f"linear must be True, False or None, not {linear!r}")
 
 
-def _from_array(array: Array) -> Stored:
+def _from_array(array: Array) -> EncodedImage:
     if array.ndim not in (2, 3) or array.size == 0:
         raise ValueError(f"an image must have shape (H, W), (H, W, 1), (H, W, 3) or (H, W, 4), not {array.shape}")
     array = np.atleast_3d(array)
@@ -111,10 +111,10 @@ def _from_array(array: Array) -> Stored:
             raise ValueError(f"shape {array.shape} looks channels-first; pass np.moveaxis(image, 0, -1)")
         raise ValueError(f"an image must have 1, 3 or 4 channels, not {array.shape[2]}")
     check_size(*array.shape[:2])
-    return Stored(Header(), array[..., :3], array[..., 3] if array.shape[2] == 4 else None)
+    return EncodedImage(Header(), array[..., :3], array[..., 3] if array.shape[2] == 4 else None)
 
 
-def _upright(stored: Stored) -> Stored:
+def _upright(stored: EncodedImage) -> EncodedImage:
     orientation = stored.header.orientation
 
     def turn(array: Array) -> Array:
@@ -122,10 +122,10 @@ def _upright(stored: Stored) -> Stored:
         return array[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
     alpha = None if stored.alpha is None else turn(stored.alpha)
-    return Stored(dataclasses.replace(stored.header, orientation=1), turn(stored.codes), alpha)
+    return EncodedImage(dataclasses.replace(stored.header, orientation=1), turn(stored.codes), alpha)
 
 
-def _interpret(stored: Stored, linear: bool | None, threads: int) -> Image:
+def _interpret(stored: EncodedImage, linear: bool | None, threads: int) -> Image:
     dtype = stored.codes.dtype
     if dtype.kind != "f" and not (dtype.kind == "u" and dtype.itemsize <= 2):
         reason = "are signed integers, which have" if dtype.kind == "i" else "have"

@@ -13,13 +13,13 @@ from fastintrinsic.kernels.imaging.resample import shrink_planes
 from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
-from fastintrinsic.methods.base import Method, Picture
+from fastintrinsic.methods.base import Method, WorkingImage
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
 from fastintrinsic.pipeline.edits.islands import OUTLIER, level_islands
 from fastintrinsic.pipeline.edits.page import paper_light
 from fastintrinsic.pipeline.edits.regions import Box, Region, as_cover, separate_boxes
 from fastintrinsic.pipeline.edits.shadow import cast_shadow
-from fastintrinsic.pipeline.frame import Frame
+from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.hints import Hints
 
 MEAN_PIXELS = 1 << 17  # the mean colour is matched on rows that hold about this many
@@ -59,7 +59,7 @@ def delight(
         return _copy(image, linear, threads)
     if region is not None:
         return _without_shadows(_copy(image, linear, threads), region, mask, strength, options, threads)
-    frame = Frame.of(image, mask, linear, threads)
+    frame = FullImage.of(image, mask, linear, threads)
     if page:
         log_shading, gains = strength * _page_light(frame, options, threads), NO_GAINS
         ceiling = 1.0 if strength == 1 else _ceiling(frame)
@@ -81,7 +81,7 @@ def _copy(image: ImageLike, linear: bool | None, threads: int) -> Image:
     return dataclasses.replace(source, pixels=source.pixels.copy()) if source is image else source
 
 
-def _ceiling(frame: Frame) -> float:
+def _ceiling(frame: FullImage) -> float:
     """White, unless the picture already passes it."""
 
     def passes_white(pixels: Array) -> bool:
@@ -91,19 +91,19 @@ def _ceiling(frame: Frame) -> float:
     return LARGEST if hdr else 1.0
 
 
-def _uneven_light(frame: Frame, strength: float, options: Options, threads: int) -> Array:
+def _uneven_light(frame: FullImage, strength: float, options: Options, threads: int) -> Array:
     picture = frame.picture(options.method.working_pixels, threads)
     log_shading = estimate(frame, picture, options, threads)
     if frame.mask is None:
         log_shading -= np.median(log_shading[:, ::7, ::7])
     else:
         log_shading = level_islands(log_shading, picture, frame.mask, options.tileable, threads)
-        picture = Picture(picture.planes)  # the padding has its shading already
+        picture = WorkingImage(picture.planes)  # the padding has its shading already
     log_shading *= strength
     return at_full_size(log_shading, frame, picture, options, threads)
 
 
-def _mean_keeping_gains(frame: Frame, log_shading: Array, ceiling: float, threads: int) -> Array:
+def _mean_keeping_gains(frame: FullImage, log_shading: Array, ceiling: float, threads: int) -> Array:
     step = (frame.shape[0] * frame.shape[1] // MEAN_PIXELS) | 1
     rows = np.arange(frame.shape[0]) if frame.mask is None else np.flatnonzero(frame.mask.any(axis=1))
     rows = rows[min(step, len(rows)) // 2 :: step]
@@ -118,7 +118,7 @@ def _mean_keeping_gains(frame: Frame, log_shading: Array, ceiling: float, thread
     return gains
 
 
-def _page_light(frame: Frame, options: Options, threads: int) -> Array:
+def _page_light(frame: FullImage, options: Options, threads: int) -> Array:
     picture = frame.picture(options.method.working_pixels or EDIT_PIXELS, threads)
     light = paper_light(picture, estimate(frame, picture, options, threads)) + np.float32(np.log(frame.peak))
     return at_full_size(_gray_if_asked(light, options), frame, picture, options, threads)
@@ -132,7 +132,7 @@ def _without_shadows(
     image: Image, region: Region, mask: ArrayLike | None, strength: float, options: Options, threads: int
 ) -> Image:
     """Each separate part of the region is judged within its own surroundings, so a small one keeps its detail."""
-    whole = Frame.of(image, mask, None, threads)
+    whole = FullImage.of(image, mask, None, threads)
     cover, ceiling = as_cover(region, whole.shape), _ceiling(whole)
     if options.hints is not None:
         options.hints.check_shape(whole.shape)
@@ -141,7 +141,7 @@ def _without_shadows(
         raise ValueError("the region covers the whole picture, so it has no surroundings to match; leave it out")
     for part in separate_boxes(cover, 2 * LEAST_MARGIN):
         box = _with_surroundings(part)
-        frame = Frame.of(Image(whole.pixels[box]), None if whole.mask is None else whole.mask[box], None, threads)
+        frame = FullImage.of(Image(whole.pixels[box]), None if whole.mask is None else whole.mask[box], None, threads)
         local = dataclasses.replace(options, hints=options.hints and options.hints.cropped(box))
         picture = frame.picture(options.method.working_pixels or EDIT_PIXELS, threads)
         drawn = shrink_planes((cover[None, *box] > 0).astype(np.float32), picture.inside.shape, threads)[0] > 0.5

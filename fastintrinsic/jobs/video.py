@@ -14,7 +14,7 @@ from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, layers, white_scale
-from fastintrinsic.pipeline.frame import Frame
+from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shot import Shots
 
@@ -47,7 +47,7 @@ def decompose_video(
     def results() -> Iterator[Decomposition]:
         shots = Shots()
         for image in source:
-            frame = Frame.of(image, mask, linear, threads)
+            frame = FullImage.of(image, mask, linear, threads)
             picture = frame.picture(_working_size(math.prod(frame.shape), most, options.method), threads)
             shot = shots.take(frame, picture, estimate(frame, picture, options, threads), threads)
             full = at_full_size(shot.log_shading.copy(), frame, picture, options, threads)

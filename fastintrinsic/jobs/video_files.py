@@ -13,7 +13,7 @@ from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.layers import LAYERS, Saved, check_range, save_layers
 from fastintrinsic.io.painted import read_mask
 from fastintrinsic.io.read import as_image
-from fastintrinsic.io.video.clip import Clip, ClipFrame
+from fastintrinsic.io.video.clip import Clip, TimedFrame
 from fastintrinsic.io.video.read import open_clip, retimed
 from fastintrinsic.io.video.write import CONTAINERS, frame_folder, movie_depth, movie_writer
 from fastintrinsic.io.write import FLOAT, bit_depth, file_format
@@ -58,7 +58,7 @@ def decompose_video_file(
 
     with ExitStack() as stack:
         frames = stack.enter_context(closing(clip.frames()))
-        current: list[ClipFrame] = []  # the frame whose result comes next; `tee` would keep dozens
+        current: list[TimedFrame] = []  # the frame whose result comes next; `tee` would keep dozens
 
         def pictures() -> Any:
             for frame in frames:

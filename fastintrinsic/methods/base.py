@@ -16,8 +16,8 @@ from fastintrinsic.models.load import load_model
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
-    """An image as methods see it: (3, H, W) linear planes over a robust peak, filled in outside the mask."""
+class WorkingImage:
+    """What a method is given: (3, H, W) linear planes, divided by their 99th percentile and filled outside the mask."""
 
     planes: Array
     mask: Array | None = None
@@ -61,7 +61,7 @@ class Method:
         """Larger pictures are judged at this size."""
         return None
 
-    def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
+    def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
         """Targets and weights for the derivatives of log shading, and with `explain`, the maps."""
         raise NotImplementedError
 

@@ -13,7 +13,7 @@ from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.kernels.trees.context import FLOOR, Context, describe
 from fastintrinsic.kernels.trees.shares import NO_ODDS, Stage, judge_derivatives
-from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
+from fastintrinsic.methods.base import Evidence, Method, WorkingImage, checked_model
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import shipped_model
 
@@ -45,7 +45,7 @@ class Boosted(Method):
     def working_pixels(self) -> int:
         return self.max_pixels
 
-    def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
+    def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
         model: Any = self.model or shipped_model("boosted")
         *coarse, finest = pyramid(picture, len(model.stages), threads)
         return _judge(finest, model.stages[-1], through_stages(coarse, model.stages, threads), explain, threads)
@@ -59,7 +59,7 @@ def through_stages(scales: list[Scale], stages: Sequence[Stage], threads: int) -
     return log_shading
 
 
-def pyramid(picture: Picture, stages: int, threads: int) -> list[Scale]:
+def pyramid(picture: WorkingImage, stages: int, threads: int) -> list[Scale]:
     """From the scale before the first stage's to the picture's own."""
     scales = [Scale(picture.planes, picture.inside.astype(np.float32))]
     for _ in range(stages):

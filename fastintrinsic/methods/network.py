@@ -10,7 +10,7 @@ import numpy as np
 from fastintrinsic.checks import Array, whole_number
 from fastintrinsic.kernels.imaging.resample import enlarge, interpolate, shrink_planes
 from fastintrinsic.kernels.trees.context import describe
-from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
+from fastintrinsic.methods.base import Evidence, Method, WorkingImage, checked_model
 from fastintrinsic.methods.boosted import Scale, judge_scale, lit_level, pyramid, through_stages
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import shipped_model
@@ -56,7 +56,7 @@ class Network(Method):
     def working_pixels(self) -> int:
         return self.max_pixels
 
-    def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
+    def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
         model: Any = self.model or shipped_model("network")
         guide = guidance(model, picture, NETWORK_PIXELS, threads)
         scale = Scale(picture.planes, picture.inside.astype(np.float32))
@@ -65,7 +65,7 @@ class Network(Method):
         return dataclasses.replace(evidence, iterations=ITERATIONS, tint=guide.tint)
 
 
-def guidance(model: NetworkModel, picture: Picture, pixels: int, threads: int) -> Guide:
+def guidance(model: NetworkModel, picture: WorkingImage, pixels: int, threads: int) -> Guide:
     """Run the network on a copy of the picture of about `pixels`, and bring its answer to the picture's size."""
     small = _resized(picture, pixels, threads)
     light = model.run(network_input(small, model.trees, threads))
@@ -79,18 +79,20 @@ def guidance(model: NetworkModel, picture: Picture, pixels: int, threads: int) -
     return Guide(log_shading, interpolate(light[ODDS:], log_shading.shape, threads)[0], tint)
 
 
-def network_input(picture: Picture, trees: BoostedModel, threads: int) -> Array:
+def network_input(picture: WorkingImage, trees: BoostedModel, threads: int) -> Array:
     """Five planes: the picture, the trees' log shading, and the mask."""
     scales = pyramid(picture, len(trees.stages), threads)
     log_shading = through_stages(scales, trees.stages, threads)
     return np.stack([*np.minimum(picture.planes, BRIGHTEST), log_shading, scales[-1].inside])
 
 
-def _resized(picture: Picture, pixels: int, threads: int) -> Picture:
+def _resized(picture: WorkingImage, pixels: int, threads: int) -> WorkingImage:
     sides = picture.planes.shape[1:]
     factor = min(1, math.sqrt(pixels / math.prod(sides)))
     height, width = (min(max(round(side * factor / STRIDE), 1) * STRIDE, LONGEST) for side in sides)
     planes = shrink_planes(picture.planes, (height, width), threads)
     if picture.mask is None:
-        return Picture(planes)
-    return Picture(planes, shrink_planes(picture.mask[None].astype(np.float32), (height, width), threads)[0] > 0.01)
+        return WorkingImage(planes)
+    return WorkingImage(
+        planes, shrink_planes(picture.mask[None].astype(np.float32), (height, width), threads)[0] > 0.01
+    )

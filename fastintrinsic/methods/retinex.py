@@ -7,7 +7,7 @@ import numpy as np
 from fastintrinsic.checks import Array, number
 from fastintrinsic.kernels.imaging.retinex import log_planes, threshold_derivatives
 from fastintrinsic.kernels.solver.system import System
-from fastintrinsic.methods.base import Evidence, Method, Picture
+from fastintrinsic.methods.base import Evidence, Method, WorkingImage
 
 BLACK = 3 / 255  # of white; darker values are raised to it
 GRAY_THRESHOLD, GRAY_THRESHOLD_WITH_COLOR = 0.37, 1.0
@@ -33,7 +33,7 @@ class Retinex(Method):
         if self.norm not in ("l2", "l1"):
             raise ValueError(f'norm must be "l2" or "l1", not {self.norm!r}')
 
-    def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
+    def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
         red, green, blue = planes = picture.planes
         color = self.color and not (np.array_equal(red, green) and np.array_equal(red, blue))
         default = GRAY_THRESHOLD_WITH_COLOR if color else GRAY_THRESHOLD

@@ -15,7 +15,7 @@ from fastintrinsic.kernels.paper.gbp import DEFAULT_TOLERANCE, propagate
 from fastintrinsic.kernels.runtime.threads import map_threads
 from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
 from fastintrinsic.kernels.solver.system import System
-from fastintrinsic.methods.base import Evidence, Method, Picture, checked_model
+from fastintrinsic.methods.base import Evidence, Method, WorkingImage, checked_model
 from fastintrinsic.models.gray import LIGHT_ANGLES, LogisticRetinex, TappenModel, nearest_angle
 from fastintrinsic.models.load import shipped_model
 
@@ -61,7 +61,7 @@ class Tappen(Method):
         number("tolerance", self.tolerance, 0)
         object.__setattr__(self, "model", checked_model(self.model, TappenModel, LogisticRetinex))
 
-    def judge(self, picture: Picture, explain: bool, threads: int) -> Evidence:
+    def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
         model: Any = self.model or shipped_model("tappen")
         gray = encode_srgb(picture.brightness, 1, np.float32, threads)
         if self.color:

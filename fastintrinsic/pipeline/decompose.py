@@ -17,8 +17,8 @@ from fastintrinsic.kernels.imaging.resample import enlarge, interpolate
 from fastintrinsic.kernels.imaging.tint import tinted
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD, METHOD_NAMES, settings_class
-from fastintrinsic.methods.base import Evidence, Method, Picture
-from fastintrinsic.pipeline.frame import Frame, largest_channel
+from fastintrinsic.methods.base import Evidence, Method, WorkingImage
+from fastintrinsic.pipeline.full_image import FullImage, largest_channel
 from fastintrinsic.pipeline.hints import Hints, apply_hints
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shading import integrate_evidence, judge
@@ -82,14 +82,14 @@ def decompose(
     True
     """
     options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
-    frame = Frame.of(image, mask, linear, threads)
+    frame = FullImage.of(image, mask, linear, threads)
     picture = frame.picture(options.method.working_pixels, threads)
     log_shading = at_full_size(estimate(frame, picture, options, threads), frame, picture, options, threads)
     explain = functools.partial(_explain, frame, options, threads)
     return layers(frame, log_shading, white_scale(frame, log_shading), threads, explain)
 
 
-def estimate(frame: Frame, picture: Picture, options: Options, threads: int) -> Array:
+def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads: int) -> Array:
     """Planes of log shading at the picture's size: one, or three for coloured light."""
     if options.hints is not None:
         options.hints.check_shape(frame.shape)
@@ -108,7 +108,7 @@ def estimate(frame: Frame, picture: Picture, options: Options, threads: int) -> 
     return apply_hints(planes, picture, options.hints, frame.mask, options.tileable, threads)
 
 
-def _solved(method: Method, picture: Picture, tileable: bool, colored: bool, threads: int) -> Array:
+def _solved(method: Method, picture: WorkingImage, tileable: bool, colored: bool, threads: int) -> Array:
     evidence = judge(method, picture, tileable, False, threads)
     log_shading = integrate_evidence(evidence, threads)
     if evidence.tint is None or not colored:
@@ -116,7 +116,7 @@ def _solved(method: Method, picture: Picture, tileable: bool, colored: bool, thr
     return tinted(log_shading, interpolate(evidence.tint, log_shading.shape, threads), threads)
 
 
-def at_full_size(log_shading: Array, frame: Frame, picture: Picture, options: Options, threads: int) -> Array:
+def at_full_size(log_shading: Array, frame: FullImage, picture: WorkingImage, options: Options, threads: int) -> Array:
     if log_shading.shape[1:] == frame.shape:
         return log_shading
     if picture.mask is not None:
@@ -125,7 +125,7 @@ def at_full_size(log_shading: Array, frame: Frame, picture: Picture, options: Op
     return enlarge(log_shading, guide, frame.pixels, frame.peak, GUIDE_FLOOR, options.tileable, threads)
 
 
-def white_scale(frame: Frame, log_shading: Array) -> float:
+def white_scale(frame: FullImage, log_shading: Array) -> float:
     """The factor on `exp(log_shading)` that puts reflectance's high percentile at WHITE."""
     if not len(frame.samples):
         return 1.0
@@ -134,12 +134,12 @@ def white_scale(frame: Frame, log_shading: Array) -> float:
 
 
 def layers(
-    frame: Frame, log_shading: Array, scale: float, threads: int, explain: Callable[[], Evidence] | None = None
+    frame: FullImage, log_shading: Array, scale: float, threads: int, explain: Callable[[], Evidence] | None = None
 ) -> Decomposition:
     arrays = *compose(frame.pixels, log_shading, scale, frame.mask, threads), frame.pixels
     reflectance, shading, image = (array[..., 0] if array.shape[2] == 1 else array for array in arrays)
     return Decomposition(reflectance, shading, image, frame.alpha, frame.mask, explain, tags=frame.tags)
 
 
-def _explain(frame: Frame, options: Options, threads: int) -> Evidence:
+def _explain(frame: FullImage, options: Options, threads: int) -> Evidence:
     return judge(options.method, frame.picture(options.method.working_pixels, threads), options.tileable, True, threads)

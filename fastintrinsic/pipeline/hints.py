@@ -14,7 +14,7 @@ from fastintrinsic.kernels.imaging.resample import enlarge
 from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
 from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System, Ties
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.edits.outline import Outline
 from fastintrinsic.pipeline.edits.planes import FLOOR, logarithm
 from fastintrinsic.pipeline.shading import coarse_view
@@ -62,7 +62,7 @@ class Hints:
 
 
 def apply_hints(
-    log_shading: Array, picture: Picture, hints: Hints, mask: Array | None, tileable: bool, threads: int
+    log_shading: Array, picture: WorkingImage, hints: Hints, mask: Array | None, tileable: bool, threads: int
 ) -> Array:
     """Log shading that obeys the strokes, in each of its planes: one, or three. `mask` is at the strokes' size.
 
@@ -106,7 +106,7 @@ def _without_pattern(plane: Array) -> Array:
     return ndimage.median_filter(plane, 5)
 
 
-def _without_lines(log_shading: Array, correction: Array, picture: Picture, hints: Hints) -> Array:
+def _without_lines(log_shading: Array, correction: Array, picture: WorkingImage, hints: Hints) -> Array:
     """Where the correction moves an edge into one layer, take what is left of that edge out of the other."""
     brightness, inside = logarithm(picture.brightness), picture.inside
     if hints.same_material is not None and (shadows := Outline.of(correction, brightness, inside)):

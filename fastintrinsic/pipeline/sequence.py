@@ -12,7 +12,7 @@ from fastintrinsic.kernels.solver.poisson import integrate
 from fastintrinsic.methods.retinex import BLACK
 from fastintrinsic.methods.weiss import median_derivatives
 from fastintrinsic.pipeline.decompose import layers, white_scale
-from fastintrinsic.pipeline.frame import Frame
+from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.result import Decomposition
 
 
@@ -32,7 +32,7 @@ def decompose_sequence(
     wherever any frame is. Each frame's shading is per channel, so that it multiplies back.
     """
     threads, threshold = thread_count(threads), number("threshold", threshold, 0)
-    shots = [Frame.of(frame, mask, linear, threads) for frame in as_frames(frames)]
+    shots = [FullImage.of(frame, mask, linear, threads) for frame in as_frames(frames)]
     if len(shots) < 2:
         raise ValueError("a sequence needs at least two frames; use decompose for one")
     if len({shot.pixels.shape for shot in shots}) > 1:
@@ -40,15 +40,15 @@ def decompose_sequence(
     masks = [shot.mask for shot in shots if shot.mask is not None]
     inside = np.all(masks, axis=0) if masks else None
     if len(masks) and any(shot.mask is None or (shot.mask != inside).any() for shot in shots):
-        shots = [Frame.of(shot.pixels, inside, True, threads) for shot in shots]
+        shots = [FullImage.of(shot.pixels, inside, True, threads) for shot in shots]
 
-    def brightness(shot: Frame) -> Array:
+    def brightness(shot: FullImage) -> Array:
         return shot.pixels @ np.full(shot.pixels.shape[2], 1 / (shot.pixels.shape[2] * shot.peak), np.float32)
 
     logs = [np.log(np.maximum(brightness(shot), BLACK)) for shot in shots]
     log_reflectance = integrate(*median_derivatives(logs, threshold, threads), mask=inside, norm=norm, threads=threads)
     brightest = max(shot.peak for shot in shots)
-    mean = Frame.of(sum(shot.pixels / np.float32(brightest * len(shots)) for shot in shots), inside, True, threads)
+    mean = FullImage.of(sum(shot.pixels / np.float32(brightest * len(shots)) for shot in shots), inside, True, threads)
     log_shading = (np.log(np.maximum(brightness(mean), 1e-6)) - log_reflectance)[None]
     shared = layers(mean, log_shading, white_scale(mean, log_shading), threads)
     reflectance = shared.reflectance

@@ -10,13 +10,13 @@ from fastintrinsic.kernels.solver.grid import edges_inside
 from fastintrinsic.kernels.solver.poisson import solve_l1
 from fastintrinsic.kernels.solver.solve import solve, solve_roughly
 from fastintrinsic.kernels.solver.system import System
-from fastintrinsic.methods.base import Evidence, Method, Picture
+from fastintrinsic.methods.base import Evidence, Method, WorkingImage
 from fastintrinsic.pipeline.tiling import with_margins
 
 BLACK_WEIGHT = 1e-4  # lets shading run smoothly through a black area without being bent by it
 
 
-def judge(method: Method, picture: Picture, tileable: bool, explain: bool, threads: int) -> Evidence:
+def judge(method: Method, picture: WorkingImage, tileable: bool, explain: bool, threads: int) -> Evidence:
     """The method's evidence, with masks, black pixels and wrapping handled alike for all methods."""
     # Black has no brightness to compare, so it tells nothing about the light.
     lit = picture.planes[0] > 0
@@ -24,7 +24,7 @@ def judge(method: Method, picture: Picture, tileable: bool, explain: bool, threa
     lit |= picture.planes[2] > 0
     black = lit.size - np.count_nonzero(lit)
     used = lit if picture.mask is None else lit & picture.mask
-    shown = Picture(_without_black(picture.planes, lit), used, picture.jpeg) if black and used.any() else picture
+    shown = WorkingImage(_without_black(picture.planes, lit), used, picture.jpeg) if black and used.any() else picture
     evidence = _judge_tiled(method, shown, explain, threads) if tileable else method.judge(shown, explain, threads)
     if not black and picture.mask is None:
         return evidence
@@ -50,7 +50,7 @@ def _without_black(planes: Array, lit: Array) -> Array:
     return filled
 
 
-def _judge_tiled(method: Method, picture: Picture, explain: bool, threads: int) -> Evidence:
+def _judge_tiled(method: Method, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
     larger, (top, left) = with_margins(picture, method.margin)
     evidence, (height, width) = method.judge(larger, explain, threads), picture.planes.shape[1:]
 
@@ -70,7 +70,7 @@ def integrate_evidence(evidence: Evidence, threads: int) -> Array:
     return (solve_l1 if evidence.norm == "l1" else solve)(system, threads)
 
 
-def coarse_view(picture: Picture, log_shading: Array, most_pixels: int) -> tuple[Array, Array, Array]:
+def coarse_view(picture: WorkingImage, log_shading: Array, most_pixels: int) -> tuple[Array, Array, Array]:
     """The picture's planes, its log shading and its mask, halved until they have at most `most_pixels`."""
     planes = picture.planes
     sums = log_shading[None] if picture.mask is None else weighted(log_shading[None], picture.mask)

@@ -7,8 +7,8 @@ from fastintrinsic.kernels.imaging.flicker import shift_noise
 from fastintrinsic.kernels.imaging.motion import flow, warp
 from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import blur, double, fill_outside, halve, weighted
-from fastintrinsic.methods.base import Picture
-from fastintrinsic.pipeline.frame import Frame
+from fastintrinsic.methods.base import WorkingImage
+from fastintrinsic.pipeline.full_image import FullImage
 
 MEMORY = 0.9  # the share of the past in each frame, once a shot has run for a while
 FLOOR = 0.01
@@ -31,7 +31,7 @@ class Shots:
         self._current: Shot | None = None
         self._before_flash: Shot | None = None
 
-    def take(self, frame: Frame, picture: Picture, log_shading: Array, threads: int) -> "Shot":
+    def take(self, frame: FullImage, picture: WorkingImage, log_shading: Array, threads: int) -> "Shot":
         current, earlier = self._current, self._before_flash
         if current is not None and current.is_gap(frame):
             return Shot(frame, picture, log_shading, current.whiteness)
@@ -51,7 +51,7 @@ class Shots:
 
 class Shot:
     def __init__(
-        self, frame: Frame, picture: Picture, log_shading: Array, whiteness: float = 1.0, settling: int = 0
+        self, frame: FullImage, picture: WorkingImage, log_shading: Array, whiteness: float = 1.0, settling: int = 0
     ) -> None:
         self.whiteness = whiteness  # the shot's reflectance over a still's, when it was last steady
         self.length = 1
@@ -71,7 +71,7 @@ class Shot:
         self._still: Array = np.zeros(self._light.shape, bool)
         self._average = np.zeros(frame.shape, np.float32)
 
-    def is_gap(self, frame: Frame) -> bool:
+    def is_gap(self, frame: FullImage) -> bool:
         return not len(frame.samples) or frame.peak < min(DARK, GAP * self._highest)
 
     def scale(self, still: float) -> float:
@@ -84,7 +84,7 @@ class Shot:
             self.whiteness = still / self._scale
         return self._scale
 
-    def follow(self, frame: Frame, picture: Picture, log_shading: Array, threads: int) -> bool:
+    def follow(self, frame: FullImage, picture: WorkingImage, log_shading: Array, threads: int) -> bool:
         """Take in the next frame's own estimate, unless it belongs to another shot."""
         if frame.pixels.shape != self._layout or not self._highest:
             return False
@@ -145,7 +145,7 @@ class Shot:
         own = np.minimum(1 - 1 / np.maximum(self._frames - 1, 1), MEMORY)
         self.log_shading = log_shading + np.float32(level + np.log(gain)) + self._keep * broad + own * detail
 
-    def calm(self, frame: Frame, log_shading: Array, threads: int) -> None:
+    def calm(self, frame: FullImage, log_shading: Array, threads: int) -> None:
         """Add the frame's brightness noise, where it is still, to full-size `log_shading`."""
         rows, columns = (np.arange(n) * m // n for n, m in zip(frame.shape, self._still.shape, strict=True))
         still = self._still.take(columns, axis=1).take(rows, axis=0)
@@ -163,13 +163,13 @@ def _broadly(sums: Array, halvings: int) -> Array:
     return double(_broadly(halve(sums), halvings - 1), sums.shape[1:])
 
 
-def _is_clipped(frame: Frame) -> bool:
+def _is_clipped(frame: FullImage) -> bool:
     return abs(frame.peak - 1) < 0.01
 
 
-def _level(frame: Frame) -> float:
+def _level(frame: FullImage) -> float:
     return float(frame.sampled.mean()) if len(frame.samples) else 0.0
 
 
-def _light(picture: Picture) -> Array:
+def _light(picture: WorkingImage) -> Array:
     return np.log(picture.brightness + np.float32(FLOOR))

@@ -3,18 +3,18 @@
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 
 MARGIN_PIXELS = 1 << 18  # beside a thin strip, the margins shrink to hold about this many
 
 
-def with_margins(picture: Picture, margin: int) -> tuple[Picture, tuple[int, int]]:
+def with_margins(picture: WorkingImage, margin: int) -> tuple[WorkingImage, tuple[int, int]]:
     """The larger picture, and its margins above and to the left."""
     height, width = picture.planes.shape[1:]
     top, left = (min(margin, max(side, MARGIN_PIXELS // other)) for side, other in ((height, width), (width, height)))
     margins = (top, top), (left, left)
     mask = None if picture.mask is None else np.pad(picture.mask, margins, "wrap")
-    return Picture(np.pad(picture.planes, ((0, 0), *margins), "wrap"), mask, picture.jpeg), (top, left)
+    return WorkingImage(np.pad(picture.planes, ((0, 0), *margins), "wrap"), mask, picture.jpeg), (top, left)
 
 
 def blend_ends(planes: Array, margins: tuple[int, int]) -> Array:

@@ -7,7 +7,7 @@ of each it gets. So wherever shading changes and paint does not, chromaticity sh
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.shading import coarse_view
 
 MOST_PIXELS = 10_000
@@ -18,7 +18,7 @@ AXES = np.array([[1, 0, -1], [-1, 2, -1]], np.float32) / np.sqrt([[2], [6]], dty
 RIDGES = (3e-4, 1e-3)
 
 
-def add_tint(log_shading: Array, picture: Picture) -> Array:
+def add_tint(log_shading: Array, picture: WorkingImage) -> Array:
     """Three planes of log shading from one. The strongest light counts as white."""
     colors, shading, known = coarse_view(picture, log_shading, MOST_PIXELS)
     logs = np.log(colors + FLOOR)

@@ -18,7 +18,7 @@ from fastintrinsic.models.network import NetworkModel
 from fastintrinsic.training import boosted
 from fastintrinsic.training.derivatives import TrainingPicture
 from fastintrinsic.training.own import cropped, own_photographs
-from fastintrinsic.training.scenes.camera import Photograph
+from fastintrinsic.training.scenes.camera import ImageWithTruth
 from fastintrinsic.training.scenes.dice import Dice
 from fastintrinsic.training.scenes.mixture import Mixture
 from fastintrinsic.training.schedule import CONTINUING, FINE_TUNING, FROM_IMAGENET
@@ -95,7 +95,7 @@ def train_network(
         return trained if own else with_detail(trained, mixture, scenes, seed, progress, threads)
 
 
-def sample(photo: Photograph, trees: BoostedModel) -> Array:
+def sample(photo: ImageWithTruth, trees: BoostedModel) -> Array:
     """The network's input, true log shading, and weights."""
     return np.concatenate([network_input(photo.picture(), trees, 1), np.log(photo.shading), photo.weight[None]])
 

@@ -12,9 +12,9 @@ from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.kernels.trees.context import FLOOR, LIGHT, MARGIN, describe
 from fastintrinsic.kernels.trees.shares import NO_ODDS, Stage, sample_features
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.methods.boosted import Scale, first_guess, judge_scale, prior_at, pyramid, refine
-from fastintrinsic.training.scenes.camera import Photograph
+from fastintrinsic.training.scenes.camera import ImageWithTruth
 
 SAMPLES = 400  # derivatives from a generated photograph of usual contrast
 USUAL_CHANCE = 0.01
@@ -40,13 +40,13 @@ class TrainingPicture:
     guide: Array | None = None  # or, in its place, the network's log shading and odds
 
     @classmethod
-    def of(cls, photo: Photograph, samples: int = SAMPLES) -> Self:
+    def of(cls, photo: ImageWithTruth, samples: int = SAMPLES) -> Self:
         picture = photo.picture()
         log_shading = np.log(photo.shading.mean(axis=0) + 1e-5).astype(np.float16)
         return cls(np.minimum(picture.planes, 1e4).astype(np.float16), picture.mask, log_shading, samples)
 
     def _scales(self, count: int) -> list[Scale]:
-        return pyramid(Picture(self.planes.astype(np.float32), self.mask), count, 1)
+        return pyramid(WorkingImage(self.planes.astype(np.float32), self.mask), count, 1)
 
     def advance(self, stage: Stage | None, level: int) -> None:
         """Get ready for the stage `level` halvings from full size, by running the one before it, if any."""

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import fastintrinsic as fi
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.tiling import with_margins
 from tests import scenes
 
@@ -54,7 +54,7 @@ def test_slivers_keep_their_size(rng, method, shape):
 
 
 def test_a_tiling_strip_gets_margins_of_its_own_size():
-    strip = Picture(np.ones((3, 1, 700_001), np.float32))
+    strip = WorkingImage(np.ones((3, 1, 700_001), np.float32))
     assert with_margins(strip, 32)[0].planes.size < 3.1 * strip.planes.size
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastintrinsic as fi
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.hints import apply_hints
 from tests import scenes
 
@@ -46,7 +46,7 @@ def test_empty_hints_change_nothing_and_bad_ones_are_named():
 @pytest.mark.parametrize("paint", [scenes.mottled(SHAPE), np.full((*SHAPE, 3), 0.6)], ids=["textured", "plain"])
 def test_dabs_match_three_channels_and_leave_no_line(paint, share):
     sun = scenes.shadow(SHAPE, 1.5)
-    picture = Picture(np.moveaxis(paint * scenes.paint(sun, [1, 1, 1], share), 2, 0).astype(np.float32, order="C"))
+    picture = WorkingImage(np.moveaxis(paint * scenes.paint(sun, [1, 1, 1], share), 2, 0).astype(np.float32, order="C"))
     hints = fi.Hints(same_material=dabs((60, 200), (200, 60), radius=20))
     log_shading = apply_hints(np.zeros_like(picture.planes), picture, hints, None, False, 1)
     error = np.log(picture.planes) - log_shading - np.log(np.moveaxis(paint, 2, 0))

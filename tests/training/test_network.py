@@ -4,7 +4,7 @@ from click.testing import CliRunner
 
 import fastintrinsic as fi
 from fastintrinsic.cli import main
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.methods.network import network_input
 from fastintrinsic.training import default
 from fastintrinsic.training.scenes.materials import Materials
@@ -24,7 +24,7 @@ def test_the_shipped_graph_is_what_this_code_exports_and_computes():
     model = fi.shipped_model("network")
     network = from_graph(model.graph).eval()
     planes = np.moveaxis(np.float32(scenes.patches((96, 160)) * scenes.folds((96, 160))[..., None]), 2, 0).copy()
-    inputs = network_input(Picture(planes), model.trees, 1)
+    inputs = network_input(WorkingImage(planes), model.trees, 1)
     with torch.no_grad():
         expected = network(torch.from_numpy(inputs)[None]).brightness[0, 0].numpy()
     again = type(model)(model.trees, to_graph(network), model.detail, 0)

@@ -10,7 +10,7 @@ from PIL.ExifTags import IFD, Base, Interop
 from PIL.Image import Exif
 
 from fastintrinsic.color import Tags
-from fastintrinsic.io.formats.stored import Header
+from fastintrinsic.io.formats.encoded import Header
 
 PREFIX = b"Exif\0\0"
 DIRECTORIES = IFD.Exif, IFD.GPSInfo

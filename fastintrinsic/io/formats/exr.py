@@ -11,9 +11,9 @@ from PIL.ExifTags import GPSTAGS, IFD, TAGS
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags, check_size
+from fastintrinsic.io.formats.encoded import Opened
 from fastintrinsic.io.formats.exif import exif_bytes, exif_header, output_exif, parse_exif, parse_record, record_text
 from fastintrinsic.io.formats.oiio import open_input, read_channels, unicode_name
-from fastintrinsic.io.formats.stored import Opened
 
 # What renderers call the finished picture, with the likeliest first. A dot stands for any view layer's name.
 _BEAUTY = (

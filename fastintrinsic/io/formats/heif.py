@@ -7,9 +7,9 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import check_size
+from fastintrinsic.io.formats.encoded import Opened, naming_damage, split_alpha
 from fastintrinsic.io.formats.exif import exif_header, parse_exif
 from fastintrinsic.io.formats.pillow import open_pillow
-from fastintrinsic.io.formats.stored import Opened, naming_damage, split_alpha
 from fastintrinsic.io.transfer import HDR_TRANSFERS
 
 

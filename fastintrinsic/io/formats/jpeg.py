@@ -6,10 +6,10 @@ from typing import Any
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags
+from fastintrinsic.io.formats.encoded import Opened, damaged
 from fastintrinsic.io.formats.exif import exif_bytes, output_exif
 from fastintrinsic.io.formats.oiio import open_input
 from fastintrinsic.io.formats.pillow import open_pillow
-from fastintrinsic.io.formats.stored import Opened, damaged
 
 QUALITY = 95
 # libjpeg only warns of these, and makes up the pixels. Its other warnings, such as of padding, cost nothing.

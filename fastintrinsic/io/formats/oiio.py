@@ -10,7 +10,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags, check_size
-from fastintrinsic.io.formats.stored import Header, Opened, damaged, naming_damage
+from fastintrinsic.io.formats.encoded import Header, Opened, damaged, naming_damage
 from fastintrinsic.io.transfer import HDR_TRANSFERS
 
 _PLAIN_FORMATS = {"hdr", "pnm", "targa", "jpegxl"}

@@ -9,9 +9,9 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import check_size
+from fastintrinsic.io.formats.encoded import EncodedImage, Header, Opened, naming_damage, split_alpha
 from fastintrinsic.io.formats.exif import exif_header, parse_exif
 from fastintrinsic.io.formats.png import color_tags
-from fastintrinsic.io.formats.stored import Header, Opened, Stored, naming_damage, split_alpha
 
 # Named one by one, because `PIL.Image.open`, and so imageio, has a pixel limit for the whole process.
 _READERS = {
@@ -36,9 +36,9 @@ def open_pillow(path: Path, kind: str) -> Opened:
     return Opened(_header(image, parse_exif(image.info.get("exif"))), load)
 
 
-def from_pillow(image: Any) -> Stored:
+def from_pillow(image: Any) -> EncodedImage:
     image.load()  # some readers apply the orientation here, and then drop its tag
-    return Stored(_header(image, image.getexif()), *_codes(image))
+    return EncodedImage(_header(image, image.getexif()), *_codes(image))
 
 
 def _header(image: Any, exif: Any) -> Header:

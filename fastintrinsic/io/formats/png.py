@@ -13,6 +13,7 @@ from PIL.PngImagePlugin import ChunkStream, putchunk
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags
+from fastintrinsic.io.formats.encoded import Header, Opened, naming_damage
 from fastintrinsic.io.formats.exif import (
     PREFIX,
     exif_bytes,
@@ -23,7 +24,6 @@ from fastintrinsic.io.formats.exif import (
     record_text,
 )
 from fastintrinsic.io.formats.oiio import icc_profile, open_input, read_picture
-from fastintrinsic.io.formats.stored import Header, Opened, naming_damage
 from fastintrinsic.io.transfer import HDR_TRANSFERS, UNSPECIFIED
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"

@@ -7,8 +7,8 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags, is_hdr
+from fastintrinsic.io.formats.encoded import Header, naming_damage
 from fastintrinsic.io.formats.exif import PREFIX, exif_bytes, exif_header, output_exif, parse_exif
-from fastintrinsic.io.formats.stored import Header, naming_damage
 from fastintrinsic.kernels.imaging.tones import encode_srgb
 
 LONGEST_SIDE = 30_000

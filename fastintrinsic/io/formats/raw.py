@@ -8,8 +8,8 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import check_size
+from fastintrinsic.io.formats.encoded import Header, Opened
 from fastintrinsic.io.formats.exif import tiff_header
-from fastintrinsic.io.formats.stored import Header, Opened
 
 SUFFIXES = {
     ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos", ".mrw", ".nef",

@@ -14,10 +14,10 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags, check_size
+from fastintrinsic.io.formats.encoded import Opened, many_pages, naming_damage
 from fastintrinsic.io.formats.exif import DIRECTORIES, as_stored, output_exif, tiff_header
 from fastintrinsic.io.formats.oiio import open_input, read_channels, read_picture
 from fastintrinsic.io.formats.raw import open_raw
-from fastintrinsic.io.formats.stored import Opened, many_pages, naming_damage
 from fastintrinsic.io.profiles import linear_profile, unit_range
 
 # Pixel scale, tie points, transformation, the keys with their numbers and texts, and rational polynomials.

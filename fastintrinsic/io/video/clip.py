@@ -6,13 +6,15 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fastintrinsic.io.formats.stored import Stored
+from fastintrinsic.io.formats.encoded import EncodedImage
 
 DEFAULT_RATE = Fraction(24)
 
 
-class ClipFrame(NamedTuple):
-    picture: Stored | Path
+class TimedFrame(NamedTuple):
+    """One frame of a clip, with its place in time."""
+
+    picture: EncodedImage | Path
     name: str  # of its file in a folder of frames, without the extension
     start: int  # in the clip's ticks
     duration: int
@@ -22,7 +24,7 @@ class ClipFrame(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Clip:
     stem: str
-    frames: Callable[[], Generator[ClipFrame, None, None]]
+    frames: Callable[[], Generator[TimedFrame, None, None]]
     count: int  # an estimate, for a video file
     format: str  # the output format that suits it
     hdr: bool

@@ -14,11 +14,11 @@ import numpy as np
 
 from fastintrinsic.color import check_size
 from fastintrinsic.io.folders import image_files
+from fastintrinsic.io.formats.encoded import EncodedImage, Header, split_alpha
 from fastintrinsic.io.formats.exif import parse_record
-from fastintrinsic.io.formats.stored import Header, Stored, split_alpha
 from fastintrinsic.io.read import read_codes
 from fastintrinsic.io.transfer import BT709, BT2020, HDR_TRANSFERS, UNSPECIFIED
-from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, ClipFrame, import_av
+from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, TimedFrame, import_av
 from fastintrinsic.io.video.ending import is_truncated
 
 DEEP_WHITE = 255 << 8  # where FFmpeg's scaler puts the white of limited-range video in 16 bits
@@ -41,7 +41,7 @@ def retimed(clip: Clip, fps: float) -> Clip:
     television = fps % 1 and fps > 1 and abs(fps * 1.001 - round(fps * 1.001)) < 0.006
     rate = Fraction(round(fps * 1.001) * 1000, 1001) if television else Fraction(fps).limit_denominator(1000)
 
-    def frames() -> Generator[ClipFrame, None, None]:
+    def frames() -> Generator[TimedFrame, None, None]:
         with closing(clip.frames()) as original:
             yield from (frame._replace(start=index, duration=1) for index, frame in enumerate(original))
 
@@ -56,8 +56,8 @@ def _open_folder(folder: Path) -> Clip:
     first = read_codes(files[0])
     tags, depth = first.header.tags, 8 if first.codes.itemsize == 1 else 10
 
-    def frames() -> Generator[ClipFrame, None, None]:
-        return (ClipFrame(file, file.stem, index, 1) for index, file in enumerate(files))
+    def frames() -> Generator[TimedFrame, None, None]:
+        return (TimedFrame(file, file.stem, index, 1) for index, file in enumerate(files))
 
     return Clip(folder.resolve().name, frames, len(files), tags.format, tags.floats, tags.record, depth=depth)
 
@@ -99,7 +99,7 @@ def _open_movie(path: Path, threads: int) -> Clip:
         )
 
 
-def _read_ahead(frames: Generator[ClipFrame, None, None]) -> Generator[ClipFrame, None, None]:
+def _read_ahead(frames: Generator[TimedFrame, None, None]) -> Generator[TimedFrame, None, None]:
     """Decode the next frame while the caller works on this one."""
     with closing(frames), ThreadPoolExecutor(1) as pool:
         advance = functools.partial(pool.submit, next, frames, None)
@@ -109,7 +109,7 @@ def _read_ahead(frames: Generator[ClipFrame, None, None]) -> Generator[ClipFrame
             yield frame
 
 
-def _decode(path: Path, rate: Fraction, threads: int) -> Generator[ClipFrame, None, None]:
+def _decode(path: Path, rate: Fraction, threads: int) -> Generator[TimedFrame, None, None]:
     with _video_stream(path) as stream:
         stream.thread_type, stream.thread_count = "AUTO", threads
         scaler = import_av().video.reformatter.VideoReformatter()
@@ -126,7 +126,7 @@ def _decode(path: Path, rate: Fraction, threads: int) -> Generator[ClipFrame, No
                 count, end = count + 1, start + (frame.duration or usual)
                 picture, aspect = _to_rgb(frame, scaler), stream.sample_aspect_ratio or Fraction(1)
                 turned = picture.header.orientation > 4
-                yield ClipFrame(picture, f"{count:06d}", start, end - start, 1 / aspect if turned else aspect)
+                yield TimedFrame(picture, f"{count:06d}", start, end - start, 1 / aspect if turned else aspect)
     if not count:
         raise ValueError(f"{path} holds no frames")
 
@@ -135,7 +135,7 @@ def _is_deep(format: Any) -> bool:
     return bool(format.components[0].bits > 8)
 
 
-def _to_rgb(frame: Any, scaler: Any) -> Stored:
+def _to_rgb(frame: Any, scaler: Any) -> EncodedImage:
     layout, deep = frame.format, _is_deep(frame.format)
     if frame.colorspace == UNSPECIFIED and not layout.is_rgb:  # as players guess it
         high_definition = max(frame.width, frame.height) >= 1280 or min(frame.width, frame.height) > 576
@@ -155,7 +155,7 @@ def _to_rgb(frame: Any, scaler: Any) -> Stored:
         levels=(0, DEEP_WHITE) if deep and limited else None,
         orientation=_ORIENTATIONS.get(tuple(np.sign(corner)), 1),
     )
-    return Stored(header, *split_alpha(codes))
+    return EncodedImage(header, *split_alpha(codes))
 
 
 def exact_scaling(chroma: str) -> int:

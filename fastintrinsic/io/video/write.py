@@ -17,7 +17,7 @@ from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.formats.exif import record_text
 from fastintrinsic.io.profiles import to_srgb_primaries
 from fastintrinsic.io.transfer import BT709, BT2020, PQ, PQ_PEAK, PRIMARIES, SRGB, to_pq
-from fastintrinsic.io.video.clip import Clip, ClipFrame, import_av
+from fastintrinsic.io.video.clip import Clip, TimedFrame, import_av
 from fastintrinsic.io.video.read import DEEP_WHITE, exact_scaling
 from fastintrinsic.io.video.sound import Sound
 from fastintrinsic.io.write import read_record
@@ -28,7 +28,7 @@ _X264 = {"crf": "16", "preset": "veryfast"}
 _MUXING = {"avoid_negative_ts": "disabled"}  # or the sound's lead-in would delay every frame
 _LIMITED_RANGE = 1
 
-Append = Callable[[Array, float, ClipFrame], None]
+Append = Callable[[Array, float, TimedFrame], None]
 
 
 def movie_depth(clip: Clip, depth: int | None) -> int:
@@ -59,11 +59,11 @@ def movie_writer(
             pool = stack.enter_context(ThreadPoolExecutor(1))
             pending: list[Future[None]] = []
 
-            def encode(pixels: Array, gain: float, frame: ClipFrame) -> None:
+            def encode(pixels: Array, gain: float, frame: TimedFrame) -> None:
                 encoder.encode(pixels, gain, frame)
                 sound.copy_until(float(frame.start * clip.tick))
 
-            def append(pixels: Array, gain: float, frame: ClipFrame) -> None:
+            def append(pixels: Array, gain: float, frame: TimedFrame) -> None:
                 pending.append(pool.submit(encode, pixels, gain, frame))
                 if len(pending) > 1:
                     pending.pop(0).result()
@@ -90,7 +90,7 @@ class _Encoder:
         codec.colorspace = codec.color_primaries = BT2020 if pq else BT709
         codec.color_trc, codec.color_range = PQ if pq else SRGB, _LIMITED_RANGE
 
-    def encode(self, pixels: Array, gain: float, frame: ClipFrame) -> None:
+    def encode(self, pixels: Array, gain: float, frame: TimedFrame) -> None:
         codec, (height, width) = self.stream.codec_context, pixels.shape[:2]
         if self._shape is None:
             self._shape = height, width

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastintrinsic import models
-from fastintrinsic.io.formats.stored import naming_damage
+from fastintrinsic.io.formats.encoded import naming_damage
 from fastintrinsic.io.read import read_codes
 from fastintrinsic.io.write import read_record
 from fastintrinsic.methods.base import Method

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array
 from fastintrinsic.pipeline.edits.regions import Region, as_cover
-from fastintrinsic.pipeline.frame import largest_channel
+from fastintrinsic.pipeline.full_image import largest_channel
 
 GRAY_CARD = 0.18
 

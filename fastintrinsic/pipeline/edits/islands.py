@@ -6,7 +6,7 @@ from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.resample import shrink_planes
 from fastintrinsic.kernels.solver.grid import edges_inside
 from fastintrinsic.kernels.solver.parts import label_parts
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.edits.planes import logarithm, nearest
 
 OUTLIER = 8  # times the picture's peak: a hot pixel or the sun, which has no say in the mean colour
@@ -17,7 +17,7 @@ LARGEST_GAIN = 2
 LARGEST_ISLANDS = 256  # that the others are compared with
 
 
-def level_islands(log_shading: Array, picture: Picture, mask: Array, tileable: bool, threads: int) -> Array:
+def level_islands(log_shading: Array, picture: WorkingImage, mask: Array, tileable: bool, threads: int) -> Array:
     """Log shading that keeps each island's mean colour, or evens it with its like, and goes on into the padding.
 
     `mask` is at full size, where islands that touch at the picture's size are still apart.

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.pyramid import blur, fill_outside, weighted
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.edits.planes import logarithm, spread, without_ink
 
 LEAST_EDGE, SURE_EDGE = 0.1, 0.35  # a printed edge's log step in 5 pixels
@@ -17,7 +17,7 @@ GAP = 9  # pixels: paper does not leak into a picture through a break in its edg
 INK = 0.25  # log depth under the paper
 
 
-def paper_light(picture: Picture, log_shading: Array) -> Array:
+def paper_light(picture: WorkingImage, log_shading: Array) -> Array:
     """Three planes: the log colour that bare paper would have at each pixel."""
     from scipy import ndimage
 

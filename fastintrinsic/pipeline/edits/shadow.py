@@ -8,7 +8,7 @@ from fastintrinsic.kernels.imaging.resample import interpolate, shrink_planes
 from fastintrinsic.kernels.solver.grid import derivatives
 from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.edits.outline import Outline
 from fastintrinsic.pipeline.edits.planes import logarithm, nearest, reduced_shape, spread, without_ink
 
@@ -20,7 +20,7 @@ ITERATIONS = 12
 PLAIN, INK = 0.1, 0.5  # log depths under the ground: of most pixels of a printed surface, and of its darkest
 
 
-def cast_shadow(picture: Picture, region: Array, log_shading: Array, threads: int) -> Array:
+def cast_shadow(picture: WorkingImage, region: Array, log_shading: Array, threads: int) -> Array:
     """Three planes: the log of the share of the light that a shadow in `region` lets through."""
     inside, region = picture.inside, region & picture.inside
     picture = _unprinted(picture, inside & ~region)
@@ -38,13 +38,13 @@ def cast_shadow(picture: Picture, region: Array, log_shading: Array, threads: in
     return shadow.clip(-1.5 * np.maximum(depths, depth[:, None, None]).clip(0), FAINTEST)
 
 
-def _unprinted(picture: Picture, around: Array) -> Picture:
+def _unprinted(picture: WorkingImage, around: Array) -> WorkingImage:
     """The picture without its print, if the surroundings have some. Elsewhere a thin dark stroke may be a shadow."""
     if not around.any():
         return picture
     brightness = logarithm(picture.brightness)[None]
     usual, darkest = np.percentile((without_ink(brightness) - brightness)[0, around], [50, 98])
-    return Picture(without_ink(picture.planes), picture.mask) if usual < PLAIN and darkest > INK else picture
+    return WorkingImage(without_ink(picture.planes), picture.mask) if usual < PLAIN and darkest > INK else picture
 
 
 def _find(logs: Array, log_shading: Array, region: Array, around: Array) -> tuple[Array, Array]:

@@ -8,8 +8,8 @@ from PIL import Image
 
 from fastintrinsic.checks import Array
 from fastintrinsic.color import to_srgb
-from fastintrinsic.methods.base import Picture
-from fastintrinsic.pipeline.frame import Frame
+from fastintrinsic.methods.base import WorkingImage
+from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.training.scenes.dice import Dice, soften
 from fastintrinsic.training.scenes.layers import Layers
 from fastintrinsic.training.scenes.materials import LINEAR
@@ -17,20 +17,20 @@ from fastintrinsic.training.scenes.materials import LINEAR
 DEEPEST = 0.006  # of the usual light. Anything darker shows only noise, which must not be lifted into view
 
 
-class Photograph(NamedTuple):
+class ImageWithTruth(NamedTuple):
     """Linear (3, H, W) planes with their true shading, and each pixel's weight, which is 0 outside the mask."""
 
     image: Array
     shading: Array
     weight: Array
 
-    def picture(self) -> Picture:
+    def picture(self) -> WorkingImage:
         """As the pipeline would hand it to a method."""
         mask = self.weight > 0
-        return Frame.of(np.moveaxis(self.image, 0, 2), mask if mask.any() else None, True, 1).picture(None, 1)
+        return FullImage.of(np.moveaxis(self.image, 0, 2), mask if mask.any() else None, True, 1).picture(None, 1)
 
 
-def photograph(dice: Dice, scene: Layers, shrunk: bool) -> Photograph:
+def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
     """Through a random camera, from a clean linear sensor to a sharpened, noisy JPEG.
 
     A picture that has been `shrunk` to its size is more often sharp and clean.
@@ -70,7 +70,7 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> Photograph:
         light = _sensor(dice, light, gray)
     if developed:
         light = _develop(dice, light, 0.25 if shrunk else 0.65)
-    return Photograph(np.maximum(light, 0), shading, weight)
+    return ImageWithTruth(np.maximum(light, 0), shading, weight)
 
 
 def _sensor(dice: Dice, light: Array, gray: bool) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.training.scenes import flats
-from fastintrinsic.training.scenes.camera import Photograph, photograph
+from fastintrinsic.training.scenes.camera import ImageWithTruth, photograph
 from fastintrinsic.training.scenes.dice import Dice, soften
 from fastintrinsic.training.scenes.layers import Layers, load_view
 from fastintrinsic.training.scenes.marks import blobs, painted
@@ -30,7 +30,7 @@ class Mixture:
         found = {kind: sorted(folder.glob(f"{kind}-*.npz")) for kind in TRACED} if folder else {}
         return cls(materials, {kind: paths for kind, paths in found.items() if paths})
 
-    def draw(self, dice: Dice, size: int, shares: Mapping[str, float], shrunk: bool = False) -> Photograph:
+    def draw(self, dice: Dice, size: int, shares: Mapping[str, float], shrunk: bool = False) -> ImageWithTruth:
         """`shares` weighs the kinds of view, and "page", "ground", "wall", "graphic" and "draped"."""
         kind = dice.pick(**{kind: share for kind, share in shares.items() if kind not in TRACED or kind in self.views})
         albedo, shading, weight = self._traced(dice, size, kind) if kind in TRACED else self._flat(dice, size, kind)

@@ -24,7 +24,9 @@ class Header:
     tags: Tags = Tags()  # noqa: RUF009 (it is frozen)
 
 
-class Stored(NamedTuple):
+class EncodedImage(NamedTuple):
+    """A file's code values, before its transfer curve and colour profile are applied."""
+
     header: Header
     codes: Array  # (H, W, 1), (H, W, 3), or (H, W, 4) for CMYK with a profile
     alpha: Array | None = None

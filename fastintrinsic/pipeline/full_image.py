@@ -15,14 +15,16 @@ from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import fill_outside
 from fastintrinsic.kernels.imaging.resample import shrink
 from fastintrinsic.kernels.imaging.tones import LARGEST, clamp
-from fastintrinsic.methods.base import Picture
+from fastintrinsic.methods.base import WorkingImage
 
 PEAK_PERCENTILE = 99
 SAMPLES = 8192  # pixels behind each percentile
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class FullImage:
+    """The input at full size, checked, with its mask. `peak` is the 99th percentile of its largest channel."""
+
     pixels: Array  # (H, W, 1 or 3) linear float32, finite and not negative
     mask: Array | None
     alpha: Array | None
@@ -58,15 +60,15 @@ class Frame:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    def picture(self, most_pixels: int | None, threads: int) -> Picture:
-        """The frame over its peak, shrunk if it has more than `most_pixels`."""
+    def picture(self, most_pixels: int | None, threads: int) -> WorkingImage:
+        """The image divided by `peak`, and shrunk if it has more than `most_pixels`."""
         height, width = self.shape
         scale = math.sqrt(min(1, (most_pixels or math.inf) / (height * width)))
         shape = max(1, round(height * scale)), max(1, round(width * scale))
         planes = shrink(self.pixels, self.mask, self.peak, shape, threads)
         if self.mask is None:
-            return Picture(planes, None, self.jpeg)
-        return Picture(fill_outside(planes, threads), planes[-1] > 0, self.jpeg)
+            return WorkingImage(planes, None, self.jpeg)
+        return WorkingImage(fill_outside(planes, threads), planes[-1] > 0, self.jpeg)
 
 
 def largest_channel(pixels: Array) -> Array:
