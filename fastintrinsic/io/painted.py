@@ -1,6 +1,9 @@
 """Masks and strokes, as people paint them in an editor."""
 
+import os
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, PathLike
 from fastintrinsic.io.profiles import unit_range
@@ -14,6 +17,11 @@ RINGING = 0.06  # how far JPEG takes a mask's black and white from 0 and 1
 def read_mask(path: PathLike) -> Array:
     """A painted mask: true where it is light and opaque. On a transparent sheet, any one colour counts."""
     return read_cover(path) > 0.5
+
+
+def as_mask(mask: ArrayLike | PathLike | None) -> ArrayLike | None:
+    """The mask itself, or the one in the file that it names."""
+    return read_mask(mask) if isinstance(mask, str | os.PathLike) else mask
 
 
 def read_cover(path: PathLike) -> Array:

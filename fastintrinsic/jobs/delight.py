@@ -5,8 +5,9 @@ import dataclasses
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, number
+from fastintrinsic.checks import Array, PathLike, number
 from fastintrinsic.color import Image, is_hdr
+from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.kernels.imaging.divide import divide_out
 from fastintrinsic.kernels.imaging.resample import shrink_planes
@@ -23,7 +24,7 @@ from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.hints import Hints
 
 MEAN_PIXELS = 1 << 17  # the mean colour is matched on rows that hold about this many
-EDIT_PIXELS = 960 * 540  # a page or a shadow is judged at this size, if the method sets none
+EDIT_PIXELS = 960 * 540  # a page or a shadow is found at this size, if the method sets none
 MARGIN, LEAST_MARGIN = 0.25, 24  # of the surroundings of a region: as a share of its size, and in pixels
 NO_GAINS = np.ones(3, np.float32)
 
@@ -36,7 +37,7 @@ def delight(
     page: bool = False,
     tileable: bool = False,
     method: str | Method = DEFAULT_METHOD,
-    mask: ArrayLike | None = None,
+    mask: ArrayLike | PathLike | None = None,
     linear: bool | None = None,
     shading: str = "color",
     hints: Hints | None = None,
@@ -53,7 +54,7 @@ def delight(
     The other arguments are those of `decompose`.
     """
     options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
-    strength = number("strength", strength, 0, 1)
+    strength, mask = number("strength", strength, 0, 1), as_mask(mask)
     check_job(region is not None, page, tileable)
     if strength == 0:
         return _copy(image, linear, threads)
@@ -131,7 +132,7 @@ def _gray_if_asked(light: Array, options: Options) -> Array:
 def _without_shadows(
     image: Image, region: Region, mask: ArrayLike | None, strength: float, options: Options, threads: int
 ) -> Image:
-    """Each separate part of the region is judged within its own surroundings, so a small one keeps its detail."""
+    """Each separate part of the region is treated within its own surroundings, so a small one keeps its detail."""
     whole = FullImage.of(image, mask, None, threads)
     cover, ceiling = as_cover(region, whole.shape), _ceiling(whole)
     if options.hints is not None:

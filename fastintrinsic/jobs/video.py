@@ -8,6 +8,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import PathLike, whole_number
+from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.io.video.read import open_clip
 from fastintrinsic.kernels.runtime.threads import thread_count
@@ -25,7 +26,7 @@ def decompose_video(
     frames: Iterable[ImageLike] | PathLike,
     *,
     method: str | Method = DEFAULT_METHOD,
-    mask: ArrayLike | None = None,
+    mask: ArrayLike | PathLike | None = None,
     linear: bool | None = None,
     shading: str | None = None,
     working_pixels: int | None = None,
@@ -35,19 +36,20 @@ def decompose_video(
 
     Shading is averaged along the motion, wherever a frame matches the one before. A shot keeps one scale,
     through fades, black gaps and flashes, and a cut starts afresh. On still areas, sensor noise in brightness goes to
-    the shading. A large frame is judged at a half, a third or less of its size: by default the smallest of these
-    that has 640x360 pixels, or else the largest within `working_pixels`. The other arguments are those of `decompose`.
+    the shading. The light of a large frame is estimated at a half, a third or less of its size: by default the
+    smallest of these that has 640x360 pixels, or else the largest within `working_pixels`.
+    The other arguments are those of `decompose`.
     """
     options, threads = Options.of(method, shading, False, None), thread_count(threads)
     most = None if working_pixels is None else whole_number("working_pixels", working_pixels, 1)
     if isinstance(frames, str | os.PathLike):
         frames = (frame.picture for frame in open_clip(Path(frames), threads).frames())
-    source = iter(frames)
+    source, inside = iter(frames), as_mask(mask)
 
     def results() -> Iterator[Decomposition]:
         shots = Shots()
         for image in source:
-            frame = FullImage.of(image, mask, linear, threads)
+            frame = FullImage.of(image, inside, linear, threads)
             picture = frame.picture(_working_size(math.prod(frame.shape), most, options.method), threads)
             shot = shots.take(frame, picture, estimate(frame, picture, options, threads), threads)
             full = at_full_size(shot.log_shading.copy(), frame, picture, options, threads)

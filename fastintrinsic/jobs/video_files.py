@@ -11,7 +11,6 @@ import numpy as np
 from fastintrinsic.checks import PathLike, number
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.layers import LAYERS, Saved, check_range, save_layers
-from fastintrinsic.io.painted import read_mask
 from fastintrinsic.io.read import as_image
 from fastintrinsic.io.video.clip import Clip, TimedFrame
 from fastintrinsic.io.video.read import open_clip, retimed
@@ -65,8 +64,7 @@ def decompose_video_file(
                 current[:] = [frame]
                 yield frame.picture
 
-        inside = None if mask is None else read_mask(mask)
-        results = decompose_video(pictures(), mask=inside, linear=linear, threads=threads, **options)
+        results = decompose_video(pictures(), mask=mask, linear=linear, threads=threads, **options)
         first = next(results)
         gain = 1.0 if depth == FLOAT else _gain(clip, first, linear, depth, threads)
         results = itertools.chain(iter([first]), results)

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import Array, PathLike
+from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.kernels.imaging.layers import compose
 from fastintrinsic.kernels.imaging.percentile import percentile
@@ -57,7 +58,7 @@ def decompose(
     image: ImageLike,
     *,
     method: str | Method = DEFAULT_METHOD,
-    mask: ArrayLike | None = None,
+    mask: ArrayLike | PathLike | None = None,
     linear: bool | None = None,
     shading: str | None = None,
     tileable: bool = False,
@@ -70,9 +71,9 @@ def decompose(
     Unsigned integers are sRGB. A float array needs `linear=True` or `linear=False`.
 
     `method` is "network", "boosted", "tappen" or "retinex", or a `Network`, `Boosted`, `Tappen` or `Retinex` with
-    settings. Only pixels where `mask` is true and alpha is above 0 are used. `shading="color"` also estimates the
-    light's colour, which the network does by default; "gray" gives equal channels, as the other methods do by default.
-    `tileable` wraps the borders. `hints` are strokes that correct the result.
+    settings. Only pixels where `mask`, an array or a file, is true and alpha is above 0 are used. `shading="color"`
+    also estimates the light's colour, which the network does by default; "gray" gives equal channels, as the other
+    methods do by default. `tileable` wraps the borders. `hints` are strokes that correct the result.
 
     Glass and mirrors are not modelled, and end up in either layer.
 
@@ -82,7 +83,7 @@ def decompose(
     True
     """
     options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
-    frame = FullImage.of(image, mask, linear, threads)
+    frame = FullImage.of(image, as_mask(mask), linear, threads)
     picture = frame.picture(options.method.working_pixels, threads)
     log_shading = at_full_size(estimate(frame, picture, options, threads), frame, picture, options, threads)
     explain = functools.partial(_explain, frame, options, threads)

@@ -38,7 +38,7 @@ class Decomposition:
         return f"<Decomposition of shape {self.image.shape}>"
 
     def evidence(self) -> Evidence:
-        """Judge the picture again, keeping each cue's map (`.maps`) and the angle used (`.light_angle`)."""
+        """Run the method again, keeping each cue's map (`.maps`) and the angle used (`.light_angle`)."""
         if self._explain is None:
             raise ValueError("a result made from several frames has no evidence of its own")
         return self._explain()

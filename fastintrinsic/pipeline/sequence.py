@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, number
+from fastintrinsic.checks import Array, PathLike, number
+from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike, as_frames
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.kernels.solver.poisson import integrate
@@ -21,7 +22,7 @@ def decompose_sequence(
     *,
     threshold: float = 0.0,
     norm: str = "l2",
-    mask: ArrayLike | None = None,
+    mask: ArrayLike | PathLike | None = None,
     linear: bool | None = None,
     threads: int | None = None,
 ) -> list[Decomposition]:
@@ -31,7 +32,7 @@ def decompose_sequence(
     drops smaller medians. Reflectance is read-only, takes its colour from the mean frame, and is positive
     wherever any frame is. Each frame's shading is per channel, so that it multiplies back.
     """
-    threads, threshold = thread_count(threads), number("threshold", threshold, 0)
+    threads, threshold, mask = thread_count(threads), number("threshold", threshold, 0), as_mask(mask)
     shots = [FullImage.of(frame, mask, linear, threads) for frame in as_frames(frames)]
     if len(shots) < 2:
         raise ValueError("a sequence needs at least two frames; use decompose for one")

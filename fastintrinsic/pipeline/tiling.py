@@ -1,4 +1,4 @@
-"""Pictures that repeat: they are judged with their opposite borders laid around them."""
+"""Pictures that repeat: they are decomposed with their opposite borders laid around them."""
 
 import numpy as np
 

@@ -111,6 +111,24 @@ def test_every_job_takes_tiny_and_black_pictures(rng, shape, most):
         assert np.isfinite(fi.decompose(photo).recolor(~half, color).pixels).all()
 
 
+def grainy(side):
+    grain = scenes.smooth(np.random.default_rng(0).normal(size=(side, side)), 1.2)
+    return np.exp(0.6 * grain)[..., None] * [0.35, 0.25, 0.16], np.hypot(*(np.indices((side, side)) - side / 2))
+
+
+@pytest.mark.parametrize(("side", "softness", "margin"), [(192, 2, 0), (384, 14, 45)], ids=["tight", "very soft"])
+def test_a_shadow_on_grainy_ground_goes(side, softness, margin):
+    paint, radius = grainy(side)
+    shade = scenes.smooth(radius < side / 4, softness)
+    found = fi.delight(fi.Image(paint * (1 - 0.7 * shade[..., None])), region=radius < side / 4 + margin).pixels
+    assert step(found[shade > 0.99], paint[shade > 0.99]) < 0.1
+
+
+def test_grain_is_not_taken_for_a_shadow():
+    paint, radius = grainy(192)
+    np.testing.assert_allclose(fi.delight(fi.Image(paint), region=radius < 60).pixels, paint, rtol=0.01)
+
+
 def test_print_in_a_shadow_stays():
     paint = scenes.paint(scenes.text((192, 192), 16), [0.05] * 3, [0.7, 0.65, 0.6])
     shade = scenes.smooth(np.hypot(X - 96, Y - 96) < 45, 2)

@@ -106,3 +106,21 @@ def test_the_files_of_hints_are_neither_decomposed_nor_replaced():
     save("in/a_delit.png", CARD)
     (outcome,) = fi.delight_files("in", "in", hints=fi.Hints("in/a_delit.png"), overwrite=True)
     assert "also an input" in outcome.error
+
+
+@pytest.mark.parametrize(("job", "ending"), [("decompose", "reflectance"), ("delight", "delit")])
+def test_grey_pictures_share_a_scale(job, ending):
+    save("in/a.png", 0.3 * PAINT[..., 0])
+    save("in/b.png", np.where(CARD, 0.9, 0.3 * PAINT[..., 0]))
+    succeeds(f"{job} in --shared-scale -o out")
+    first, second = (read(f"out/{name}_{ending}.png")[:80].mean() for name in "ab")
+    assert first == pytest.approx(second, rel=0.15)
+
+
+def test_every_function_takes_a_mask_s_file():
+    save("a.png", PAINT)
+    save("mask.png", ~CARD)
+    assert (fi.decompose("a.png", mask="mask.png").mask == ~CARD).all()
+    assert (fi.delight("a.png", mask="mask.png").pixels == fi.delight("a.png", mask=~CARD).pixels).all()
+    for several in fi.decompose_video, fi.decompose_sequence:
+        assert all((result.mask == ~CARD).all() for result in several(["a.png"] * 2, mask=Path("mask.png")))

@@ -91,3 +91,10 @@ def test_the_command_takes_a_soft_mask_and_spares_its_inputs(tmp_path, monkeypat
     change = (before - found)[60:200, :, 0].mean(axis=0)
     assert 0.2 < change[38] / change[60] < 0.8
     assert "also an input" in CliRunner().invoke(main, f"{words} mask.png").output
+
+
+def test_a_material_that_is_crushed_to_black_takes_the_colour():
+    result = on_a_table(np.zeros(3))
+    found = result.recolor(CLOTH, "#3cb371").pixels
+    np.testing.assert_allclose(np.median(found[CLOTH], axis=0), GREEN, rtol=0.25)
+    assert (found[~CLOTH] == result.image[~CLOTH]).all()

@@ -30,7 +30,8 @@ class Product(NamedTuple):
 
 
 def _scaled_layers(result: Decomposition, gains: Array, mask: Array | None, threads: int) -> Decomposition:
-    return rescaled(result, gains.mean(axis=(1, 2)))
+    channels = gains.mean(axis=(1, 2))
+    return rescaled(result, channels if result.image.ndim == 3 else channels.mean(keepdims=True))
 
 
 def _scaled_delit(image: Image, gains: Array, mask: Array | None, threads: int) -> Image:

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastintrinsic.checks import PathLike, boolean_mask, number
 from fastintrinsic.io.layers import layer_format
-from fastintrinsic.io.painted import read_cover, read_mask
+from fastintrinsic.io.painted import as_mask, read_cover
 from fastintrinsic.io.write import bit_depth
 from fastintrinsic.jobs.batch.dispatch import Failure, dispatch
 from fastintrinsic.jobs.batch.masks import MASK_OPTIONS, MaskFolder
@@ -192,7 +192,6 @@ def _checked(product: Product, given: dict[str, Any]) -> dict[str, Any]:
         if (cover := options.get(name)) is not None and not _is_folder(cover):
             cover = read_cover(cover) if isinstance(cover, str | os.PathLike) else cover
             options[name] = as_cover(cover, np.shape(cover)[:2], name)
-    if (mask := options.get("mask")) is not None and not _is_folder(mask):
-        mask = read_mask(mask) if isinstance(mask, str | os.PathLike) else mask
+    if not _is_folder(options.get("mask")) and (mask := as_mask(options.get("mask"))) is not None:
         options["mask"] = boolean_mask(mask, np.shape(mask)[:2])
     return options

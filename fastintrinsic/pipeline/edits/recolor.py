@@ -21,6 +21,7 @@ WELL_LIT = 70  # the percentile of a material's brightness at which it shows its
 DIMMEST_WHITE = 0.35  # a picture with nothing brighter than this is taken to be underexposed
 SAME_CHROMATICITY, SAME_REFLECTANCE = 0.08, 0.7  # the second is a logarithm
 TOLERANCES = 0.06, 0.14  # the least and most that a material's chromaticity is allowed to stray
+DARKEST_PAINT = 0.001  # of white. A darker material has been crushed to black, and is lifted so that it takes dye
 TINY = 1e-20
 
 
@@ -42,6 +43,9 @@ def repaint(
     ceiling = LARGEST if is_hdr(image[::step, ::step]) or is_hdr(colors[None]) else 1.0
     if paint.ndim == 3:
         return lay_texture(image, shading, cover, paint, exposure / lit, ceiling, threads)
+    darkest = DARKEST_PAINT * min(exposure, image[::step, ::step].max() or 1)
+    if (veil := np.float32(darkest - np.median(colors.mean(axis=1)))) > 0:
+        image, colors = image + veil * (cover > 0)[..., None], colors + veil
     return dye(image, shading, cover, _recipe(colors, lights, paint * exposure, ceiling), threads)
 
 

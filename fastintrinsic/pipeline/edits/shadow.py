@@ -13,29 +13,53 @@ from fastintrinsic.pipeline.edits.outline import Outline
 from fastintrinsic.pipeline.edits.planes import logarithm, nearest, reduced_shape, spread, without_ink
 
 MOST_PIXELS = 40_000  # light and shade are told apart at this size, where texture has averaged out
-FAINTEST = 0.04  # log depth
+FAINTEST, CERTAIN = 0.04, 0.35  # log depths: of any shadow, and of one that counts however bold the pattern around it
 SURROUNDINGS, PALETTE = 10, 200  # how far out colours are sampled, in those pixels, and how many
 METHOD_SAY = 0.4  # of the method's shading, where a clear match of colours has 1
+SIGNIFICANT = 3  # times the surroundings' median deviation, which makes two standard deviations
+SMOOTHING, WIDE = 3, 12  # in pixels at that size: a blur that hides texture, and the half-width of a wide penumbra
+ROOM = 5  # pixels at the working size
 ITERATIONS = 12
 PLAIN, INK = 0.1, 0.5  # log depths under the ground: of most pixels of a printed surface, and of its darkest
 
 
 def cast_shadow(picture: WorkingImage, region: Array, log_shading: Array, threads: int) -> Array:
     """Three planes: the log of the share of the light that a shadow in `region` lets through."""
-    inside, region = picture.inside, region & picture.inside
+    inside = picture.inside
+    region = _with_room(region & inside, inside)
     picture = _unprinted(picture, inside & ~region)
     logs = logarithm(picture.planes)
     stack = np.concatenate([picture.planes, log_shading.mean(axis=0)[None], [region, inside & ~region]], dtype="f4")
     small = shrink_planes(stack, reduced_shape(region.shape, MOST_PIXELS), threads)
     odds, depth = _find(logarithm(blur(small[:3], 0.6)), small[3], small[4] > 0.5, small[5] > 0.5)
-    umbra = (interpolate(odds[None], region.shape, threads)[0] > 0) & region
-    outline = Outline.of(-umbra.astype(np.float32), logarithm(picture.brightness), region)
+    umbra, outline = _outlined(odds, logarithm(picture.brightness), region, threads)
     if outline is None:
         return 0 * logs
     depths = _local_depths(logs, umbra, inside, outline, depth)
     shadow = -depths * outline.matte(umbra)
     shadow += outline.line_in(logs - shadow, inside)
     return shadow.clip(-1.5 * np.maximum(depths, depth[:, None, None]).clip(0), FAINTEST)
+
+
+def _with_room(region: Array, inside: Array) -> Array:
+    """The region, grown so that a shadow which it fits tightly has its whole edge in it."""
+    if not region.any():
+        return region
+    grown = (nearest(region)[0] <= ROOM) & inside
+    return grown if (inside & ~grown).any() else region
+
+
+def _outlined(odds: Array, brightness: Array, region: Array, threads: int) -> tuple[Array, Outline | None]:
+    """The umbra and its outline. In a wide penumbra the odds follow the texture, so there they are smoothed first."""
+
+    def traced(plane: Array) -> tuple[Array, Outline | None]:
+        umbra = (interpolate(plane, region.shape, threads)[0] > 0) & region
+        return umbra, Outline.of(-umbra.astype(np.float32), brightness, region)
+
+    umbra, outline = traced(blur(odds[None], SMOOTHING))
+    if outline is not None and np.median(outline.widths[outline.ridge]) > WIDE * len(region) / len(odds):
+        return umbra, outline
+    return traced(odds[None])
 
 
 def _unprinted(picture: WorkingImage, around: Array) -> WorkingImage:
@@ -66,7 +90,19 @@ def _find(logs: Array, log_shading: Array, region: Array, around: Array) -> tupl
         votes += METHOD_SAY * np.clip(2 * deficits[3] / depth.mean() - 0.7, -0.7, 1)
         odds = _agreed(votes, region, logs.mean(axis=0) / depth.mean())
         shaded = odds[region] > 0
-    return odds, depth
+    found = _stands_out(logs.mean(axis=0), (odds > 0) & region, around)
+    return odds if found else np.full_like(odds, -1), depth
+
+
+def _stands_out(brightness: Array, shaded: Array, around: Array) -> bool:
+    """Whether `shaded` is darker than the texture around it would be by chance, pixel by pixel or in patches."""
+    if not shaded.any():
+        return False
+    level = spread(brightness[None], around, SURROUNDINGS)[0]
+    return any(
+        np.median(deficit[shaded]) > min(SIGNIFICANT * np.median(np.abs(deficit[around])), CERTAIN)
+        for deficit in (level - brightness, level - blur(brightness[None], SMOOTHING)[0])
+    )
 
 
 def _upper_class(values: Array) -> Array:
