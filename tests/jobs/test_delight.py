@@ -116,11 +116,11 @@ def grainy(side):
     return np.exp(0.6 * grain)[..., None] * [0.35, 0.25, 0.16], np.hypot(*(np.indices((side, side)) - side / 2))
 
 
-@pytest.mark.parametrize(("side", "softness", "margin"), [(192, 2, 0), (384, 14, 45)], ids=["tight", "very soft"])
+@pytest.mark.parametrize(("side", "softness", "margin"), [(192, 2, 0), (512, 14, 45)], ids=["tight", "very soft"])
 def test_a_shadow_on_grainy_ground_goes(side, softness, margin):
     paint, radius = grainy(side)
-    shade = scenes.smooth(radius < side / 4, softness)
-    found = fi.delight(fi.Image(paint * (1 - 0.7 * shade[..., None])), region=radius < side / 4 + margin).pixels
+    shade = scenes.smooth(radius < side / 5, softness)
+    found = fi.delight(fi.Image(paint * (1 - 0.7 * shade[..., None])), region=radius < side / 5 + margin).pixels
     assert step(found[shade > 0.99], paint[shade > 0.99]) < 0.1
 
 
