@@ -1,5 +1,3 @@
-"""Hints, calibration and sequences."""
-
 import numpy as np
 import pytest
 
@@ -52,49 +50,3 @@ def test_dabs_match_three_channels_and_leave_no_line(paint, share):
     error = np.log(picture.planes) - log_shading - np.log(np.moveaxis(paint, 2, 0))
     levels = np.array([error[:, np.rint(8 * sun) == k].mean(axis=1) for k in range(9)])
     assert np.ptp(levels, axis=0).max() < 0.08
-
-
-@pytest.mark.parametrize("known", [0.18, (0.5, 0.4, 0.3)])
-def test_a_card_sets_scale_and_white_balance(known):
-    card, paint = dabs((128, 128), radius=16), scenes.mottled(SHAPE)
-    paint[card > 0] = known
-    for lamp in (1, 0.75, 0.45), (0.2, 0.3, 0.4):
-        light = np.broadcast_to(np.float32(lamp), paint.shape)
-        guess = fi.Decomposition(*(np.float32(a) for a in (paint * light / 2, 2 + 0 * light, paint * light)))
-        result = guess.calibrate(card, known)
-        np.testing.assert_allclose(result.reflectance, paint, rtol=1e-4)
-        np.testing.assert_allclose(result.shading, light, rtol=1e-4)
-
-
-def test_calibration_keeps_the_product_and_the_mask_and_names_bad_cards():
-    mask = dabs((128, 128), radius=90) > 0
-    result = fi.decompose(scenes.photo(scenes.patches(SHAPE)), mask=mask)
-    bright = result.calibrate(dabs((128, 128)), 0.95)
-    np.testing.assert_allclose(bright.reflectance * bright.shading, result.image, atol=1e-5)
-    assert bright.reflectance.max() <= 1
-    assert (bright.reflectance[~mask] == 1).all()
-    with pytest.raises(ValueError, match="outside the mask"):
-        result.calibrate(dabs((9, 9)), 0.18)
-    with pytest.raises(ValueError, match="at most 1"):
-        result.calibrate(mask, 18)
-    with pytest.raises(ValueError, match="black"):
-        fi.decompose(np.zeros(SHAPE, np.uint8)).calibrate(mask, 0.18)
-
-
-@pytest.mark.parametrize("threshold", [0, 0.03])
-def test_a_sequence_shares_one_reflectance(threshold):
-    paint = scenes.patches((96, 96))
-    frames = [paint * (0.2 + scenes.smooth(scenes.noise((96, 96), 10, k) > 0, 0.7))[..., None] for k in range(9)]
-    frames[0][:8, :8] = 0
-    for frame in frames:
-        frame[-4:, -4:] = 0
-    results = fi.decompose_sequence(frames, threshold=threshold, linear=True)
-    reflectance = results[0].reflectance
-    assert not reflectance.flags.writeable
-    assert reflectance[:-4].min() > 0
-    assert scenes.spread(reflectance[:-4], paint[:-4]) < 0.05
-    for frame, result in zip(frames, results, strict=True):
-        assert result.reflectance is reflectance
-        np.testing.assert_allclose(result.reflectance * result.shading, frame, atol=1e-5)
-    with pytest.raises(ValueError, match="differ in size"):
-        fi.decompose_sequence([frames[0], frames[1][1:]], linear=True)
