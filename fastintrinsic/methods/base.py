@@ -58,7 +58,7 @@ class Method:
 
     @property
     def working_pixels(self) -> int | None:
-        """Larger pictures are judged at this size."""
+        """Larger pictures are shrunk to this many pixels before the method sees them."""
         return None
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:

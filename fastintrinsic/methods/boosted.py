@@ -30,7 +30,7 @@ class Scale(NamedTuple):
 class Boosted(Method):
     """Boosted trees alone: faster than the network, and good on single objects, but blind to context.
 
-    `model` is a trained model or its path. A picture of more than `max_pixels` is judged at that size, and
+    `model` is a trained model or its path. A picture of more than `max_pixels` is shrunk to that size, and
     its shading enlarged along its own edges; a lower value is faster and keeps less fine shading.
     """
 

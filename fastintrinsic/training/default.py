@@ -1,6 +1,7 @@
 """Trains the default method: the trees, the network that corrects them, and the trees that add its fine detail."""
 
 import dataclasses
+import hashlib
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -75,7 +76,8 @@ def train_network(
     start = start or (shipped_model("network") if own else None)
     network = from_graph(start.graph) if start else from_imagenet(seed)
     with workplace(work) as place:
-        _claim(place, {"folder": folder and str(Path(folder).resolve()), "seed": seed, "from": start and start.samples})
+        data = hashlib.sha256(b"".join(photo.shading.tobytes() for photo in own) + (start.graph if start else b""))
+        _claim(place, {"data": data.hexdigest(), "seed": seed, "samples": schedule.samples})
         mixture = prepare_scenes(meshes, materials, place, views, seed, progress)
         trees = (
             start.trees
@@ -115,7 +117,7 @@ def with_detail(
 
 
 def _claim(place: Path, run: dict[str, Any]) -> None:
-    """Refuse to go on from the checkpoint of a run that had other data."""
+    """Refuse to go on from the checkpoint of a run that had other data or settings."""
     record = place / "run.json"
     if (place / "network.pt").exists() and json.loads(record.read_text()) != run:
         raise ValueError(f"{place} holds another run; choose another work folder, or delete its network.pt")

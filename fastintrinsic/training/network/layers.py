@@ -157,7 +157,7 @@ class _Scale(nn.Module):
 
 
 class ShadingNetwork(nn.Module):
-    """Takes (batch, 5, H, W): a linear picture over its peak, the trees' log shading, and the mask.
+    """Takes (batch, 5, H, W): a linear picture scaled to about 1, the trees' log shading, and the mask.
 
     H and W are multiples of 32.
     """
