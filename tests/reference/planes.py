@@ -48,7 +48,8 @@ def enlarge(shading, guide, full_guide, wrap):
     )
     fits = near[..., 1, 1] - slope * levels[..., 1, 1], slope, near.min((2, 3)), near.max((2, 3))
     offset, slope, lowest, highest = (ndimage.map_coordinates(fit, places, order=1) for fit in fits)
-    return np.clip(offset + slope * full_guide, lowest, highest)
+    fitted, span = offset + slope * full_guide, highest - lowest
+    return np.clip(fitted, lowest + np.clip(lowest - span - fitted, 0, span), highest)
 
 
 def compose(pixels, log_shading, scale, mask):

@@ -130,7 +130,8 @@ def enlarge(
 
     Around each small pixel, shading is fitted as a multiple of log `brightness` (of channel mean / peak +
     floor) plus a constant. The fit is applied to the full-size brightness, within the range that the
-    shading has nearby, so that print too fine to have been seen cannot enter it.
+    shading has nearby, so that print too fine to have been seen cannot enter it. A pixel far below that
+    range is such print, and gets the light of the ground around it.
     """
     height, width = pixels.shape[:2]
     out = empty((len(shading), height, width), np.float32)
@@ -215,5 +216,7 @@ def _enlarge(
             red, green, blue = load_pixels(pixels, y, x)
             level = log((red + green + blue) * scale + floor)
             value = _blend(wide, before, 0, x, share) + _blend(wide, before, 1, x, share) * level
-            value = min(max(value, _blend(wide, before, 2, x, share)), _blend(wide, before, 3, x, share))
-            store_some(out, (y, x), width - x, value)
+            lowest, highest = _blend(wide, before, 2, x, share), _blend(wide, before, 3, x, share)
+            span = highest - lowest
+            ink = min(max(lowest - value - span, 0), span)
+            store_some(out, (y, x), width - x, min(max(value, lowest + ink), highest))

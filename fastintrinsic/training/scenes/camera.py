@@ -50,7 +50,7 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
     inside = scene.weight[::3, ::3] > 0.5
     inside = inside if inside.any() else ~inside
     developed = dice.chance(0.8 if scene.weight.all() else 0.4)
-    rank = dice.uniform(88, 100) if developed else 100
+    rank = dice.uniform(50 if dice.chance(0.12) else 88, 100) if developed else 100
     for layer in planes[:3], planes[3:]:
         layer *= 1 / (np.percentile(layer[:, ::3, ::3].max(axis=0)[inside], rank) + 1e-9)
     planes *= dice.log_uniform(0.35, 1.1)

@@ -137,18 +137,21 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
 
 def cast_shadow(dice: Dice, size: int, soft: bool) -> Array:
     """The share of each channel's light that is left by the shadow of something out of view."""
-    kind = dice.pick(limbs=5, polygons=1.5, blobs=2.5, foliage=0.8, lines=0.3)
+    kind = dice.pick(limbs=5, wall=2, polygons=1.5, blobs=2.5, foliage=0.8, lines=0.3)
     if kind == "blobs":
         shape = blobs(dice, size, size * dice.uniform(0.3, 1.2), dice.uniform(-0.3, 0.8), dice.uniform(0.02, 0.35))
     elif kind == "foliage":
         shape = blobs(dice, size, size * dice.uniform(0.08, 0.5), dice.uniform(-0.5, 0.8), dice.uniform(0.4, 0.7))
+    elif kind == "wall":
+        (y, x), heading = np.ogrid[-size / 2 : size / 2, -size / 2 : size / 2], dice.angle()
+        shape = np.clip(x * math.cos(heading) + y * math.sin(heading) + dice.normal(size / 5), 0, 1).astype(np.float32)
     else:
         shape = drawing(dice, size, kind)
-    sigma = (dice.log_uniform(1.5, 16) if soft else dice.log_uniform(0.6, 4)) * size / USUAL_SIZE
+    sigma = (dice.log_uniform(1.5, 16) if soft else dice.log_uniform(0.7, 4.5)) * size / USUAL_SIZE
     near, far = soften(shape, sigma), soften(shape, sigma * dice.uniform(1, 2.5))
     shape = near + (far - near) * np.clip(0.5 + 0.6 * dice.noise(size, size), 0, 1)
     left = dice.uniform(0.25, 0.8) if soft else dice.log_uniform(0.07, 0.6)
-    coolness = dice.normal(0.08 if soft else 0.11, 0.0 if soft else 0.12) * -math.log(left)
+    coolness = dice.normal(0.08 if soft else 0.12, 0.0 if soft else 0.13) * -math.log(left)
     tint = np.exp(-WARM * coolness + dice.rng.normal(0, 0.025, 3), dtype=np.float32)
     return 1 - shape * (1 - _column(left * tint) * np.exp(dice.noise(size, size / 2) * dice.uniform(0, 0.15)))
 
