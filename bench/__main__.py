@@ -12,7 +12,8 @@ import cpuinfo
 import matplotlib.pyplot as plt
 import numpy as np
 
-from bench import accuracy, limits
+from bench import accuracy
+from bench.speed import limits
 from fastintrinsic.kernels.runtime.threads import thread_count
 
 ROOT = Path(__file__).parents[1]
