@@ -13,7 +13,7 @@ from fastintrinsic.training.stages import Plan, each, fit_stages
 from fastintrinsic.training.workplace import VIEWS, prepare_scenes, workplace
 
 SCENES, SIZE = 1000, 256
-STAGES = Plan(140, 16, 1, 1e-6), Plan(34, 7, 3, 1e-4)
+STAGES = Plan(140, 16, 1, 1e-6), Plan(34, 7, 3, 1.2e-3)
 # Trees cannot tell where an edge lies, so they learn mostly from things seen close up.
 SHARES = {
     "object": 50,

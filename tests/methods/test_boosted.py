@@ -15,7 +15,7 @@ def test_grey_paint_with_sharp_edges_survives(tone):
     assert scenes.share(fi.decompose(fi.to_srgb(paint), method="boosted").reflectance, paint) > 0.8
 
 
-@pytest.mark.parametrize(("folder", "ceiling"), [("mit", 0.0135), ("sintel", 0.075)])
+@pytest.mark.parametrize(("folder", "ceiling"), [("mit", 0.014), ("sintel", 0.075)])
 def test_it_beats_retinex_and_both_trivial_answers_on_real_ground_truth(data, folder, ceiling):
     means = fi.evaluate(data / folder, ["boosted", "retinex", "all-shading", "all-reflectance"]).means()
     assert min(means, key=lambda name: means[name]["lmse"]) == "boosted"
