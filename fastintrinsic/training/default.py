@@ -70,7 +70,7 @@ def train_network(
         raise ValueError("give a folder of ground truth to fine-tune on, or meshes (--meshes) to render scenes from")
     with needing_train_extra():
         from fastintrinsic.training.network.export import from_graph, from_imagenet, to_graph
-        from fastintrinsic.training.network.loop import fit
+        from fastintrinsic.training.network.loop import fit, move_halfway
 
     own = [] if folder is None else own_photographs(Path(folder))
     start = start or (shipped_model("network") if own else None)
@@ -93,6 +93,8 @@ def train_network(
 
         seen = start.samples if start else 0
         fit(network, make, schedule, place / "network.pt", seed + seen, progress, threads)
+        if own and start:
+            move_halfway(network, from_graph(start.graph))
         trained = NetworkModel(trees, to_graph(network), start.detail if start else trees, seen + schedule.samples)
         return trained if own else with_detail(trained, mixture, scenes, seed, progress, threads)
 

@@ -100,6 +100,13 @@ def fit(
     network.cpu()
 
 
+@torch.no_grad()
+def move_halfway(network: ShadingNetwork, start: ShadingNetwork) -> None:
+    """Average fine-tuned weights with those they came from. That keeps most of the gain, and undoes most forgetting."""
+    for tuned, original in zip(network.parameters(), start.parameters(), strict=True):
+        tuned.lerp_(original, 0.5)
+
+
 def _set_mode(copies: list[ShadingNetwork], learning_statistics: bool) -> None:
     for network in copies:
         if network.training and not learning_statistics:
