@@ -27,15 +27,16 @@ from fastintrinsic.training.stages import Plan, each, fit_stages
 from fastintrinsic.training.workplace import VIEWS, needing_train_extra, prepare_scenes, workplace
 
 SHARES = {
-    "room": 36,
-    "yard": 9,
-    "still": 10,
+    "room": 33,
+    "yard": 8,
+    "still": 14,
     "object": 8,
-    "ground": 14,
-    "page": 11,
-    "wall": 8,
-    "graphic": 4,
-    "draped": 5,
+    "ground": 13,
+    "page": 9,
+    "wall": 6,
+    "graphic": 3,
+    "draped": 4,
+    "relief": 5,
 }
 DETAIL = Plan(28, 6, 1, 0.01)
 DETAIL_SIDES = 96, 128, 128, 160, 192, 256  # of the network's picture, as the last trees meet it in pictures of 256

@@ -50,7 +50,7 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
     inside = scene.weight[::3, ::3] > 0.5
     inside = inside if inside.any() else ~inside
     developed = dice.chance(0.8 if scene.weight.all() else 0.4)
-    rank = dice.uniform(50 if dice.chance(0.12) else 88, 100) if developed else 100
+    rank = dice.uniform(50 if dice.chance(0.15) else 88, 100) if developed else 100
     for layer in planes[:3], planes[3:]:
         layer *= 1 / (np.percentile(layer[:, ::3, ::3].max(axis=0)[inside], rank) + 1e-9)
     planes *= dice.log_uniform(0.35, 1.1)
@@ -59,6 +59,8 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
         planes **= dice.uniform(0.95, 1.4)
         shoulder = dice.uniform(0, 1)
         planes *= (1 + shoulder) / (1 + shoulder * planes)
+        if dice.chance(0.3):  # a toe, which deepens shadows most on dark paint
+            planes *= 1 - 0.7 / (1 + planes * dice.log_uniform(25, 200))
     light, weight = planes[:3], scene.weight
     if developed:
         weight = weight * np.where(light.min(axis=0) > 1, np.float32(0.4), 1)

@@ -12,6 +12,7 @@ from fastintrinsic.kernels.imaging.pyramid import blur
 
 Item = TypeVar("Item")
 WARM = np.array([1, 0.1, -1.2], np.float32)  # from daylight towards a lamp, in log colour
+USUAL_SIZE = 256  # lengths in pixels are meant for a picture of this size
 
 
 class Dice:

@@ -1,4 +1,4 @@
-"""Flat things under made-up light: pages, ground, painted walls and graphics. They need no path tracer."""
+"""The albedo of flat things: pages, ground, painted walls and graphics. They need no path tracer."""
 
 import math
 
@@ -6,11 +6,9 @@ import numpy as np
 from PIL import Image
 
 from fastintrinsic.checks import Array
-from fastintrinsic.training.scenes.dice import WARM, Dice, resized, soften
-from fastintrinsic.training.scenes.marks import blobs, coat, drawing, handwriting, painted, text, turned
+from fastintrinsic.training.scenes.dice import USUAL_SIZE, Dice, resized, soften
+from fastintrinsic.training.scenes.marks import blobs, coat, handwriting, painted, text, turned
 from fastintrinsic.training.scenes.materials import LINEAR, SIDE, Materials
-
-USUAL_SIZE = 256  # lengths in pixels are meant for a picture of this size
 
 
 def _column(color: Array) -> Array:
@@ -54,8 +52,9 @@ def _weathered(dice: Dice, albedo: Array) -> Array:
         albedo = mottled(dice, albedo, 0.5)
     if dice.chance(0.4):  # broad wear and damp
         albedo = albedo * np.exp(dice.fractal(size, size / dice.uniform(2, 6), 0.7) * dice.uniform(0.02, 0.14))
-    if dice.chance(0.3):  # dirt, oil and moss have ragged outlines
+    if dice.chance(0.4):  # dirt, oil and moss have ragged outlines
         stain = blobs(dice, size, dice.log_uniform(4, size / 4), dice.uniform(1, 2.8), dice.uniform(0.65, 1))
+        stain = soften(stain, dice.uniform(0, 1.5)) * np.clip(1 + dice.noise(size, 3) * dice.uniform(0, 0.4), 0, 1)
         albedo = albedo * (1 - stain * (1 - _column(dice.light(0.1, 0.12)) * dice.uniform(0.15, 0.8)))
     if dice.chance(0.25):  # leaves and pebbles
         litter = blobs(dice, size, dice.uniform(1.5, 5), dice.uniform(0.3, 2.2), 0.3)
@@ -67,14 +66,27 @@ def _weathered(dice: Dice, albedo: Array) -> Array:
 
 
 def ground(dice: Dice, materials: Materials, size: int) -> Array:
-    albedo = texture(dice, materials, size, dice.pick(ground=6, facade=2, floor=1, any=1))
+    albedo = _paving(dice, materials, size)
     y, x = np.ogrid[:size, :size]
     for _ in range(dice.choice([0, 0, 1, 1, 1, 2])):
         heading, ragged = dice.angle(), dice.fractal(size, 20, 0.6) * dice.log_uniform(0.05, 4)
         along = (x - size / 2) * math.cos(heading) + (y - size / 2) * math.sin(heading) + dice.normal(size / 4)
         beyond = np.minimum(along + ragged, size * dice.log_uniform(0.03, 4) - along).clip(0, 1).astype(np.float32)
-        albedo = albedo + (texture(dice, materials, size, "ground") * dice.log_uniform(0.35, 1.4) - albedo) * beyond
-    return painted(dice, _weathered(dice, albedo), dice.choice([0, 0, 0, 0, 1, 2]))
+        albedo = albedo + (_paving(dice, materials, size) - albedo) * beyond
+    return painted(dice, _weathered(dice, albedo), dice.choice([0, 0, 0, 0, 0, 0, 1, 1]))
+
+
+def _paving(dice: Dice, materials: Materials, size: int) -> Array:
+    """One material of the ground: smooth and pale like concrete, rough and dark like turf, or as it was scanned."""
+    albedo = texture(dice, materials, size, dice.pick(ground=8, facade=2, floor=1, any=1))
+    mean = albedo.mean(axis=(1, 2), keepdims=True)
+    if dice.chance(0.25):
+        return (albedo / mean) ** dice.uniform(0.1, 0.7) * _column(dice.light(0.1, 0.14)) * dice.uniform(0.25, 0.6)
+    if dice.chance(0.25):
+        blades = dice.noise(size, dice.log_uniform(1, 4), dice.log_uniform(0.5, 1.5)) * dice.uniform(0.2, 0.8)
+        green = _column(np.array([dice.uniform(0.55, 1), 1, dice.uniform(0.12, 0.5)], np.float32))
+        albedo = (albedo / mean * green * dice.log_uniform(0.04, 0.2) if dice.chance(0.6) else albedo) * np.exp(blades)
+    return albedo
 
 
 def wall(dice: Dice, materials: Materials, size: int) -> Array:
@@ -121,7 +133,7 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
             if kind in ("text", "heading") or (kind == "box" and dice.chance(0.4)):
                 cover = text(dice, size, size * dice.uniform(0.04, 0.2)) if kind == "heading" else printed
                 albedo[block] += (ink - albedo[block]) * cover[block]
-            if kind == "text" and dice.chance(0.12):  # on a tinted panel, or highlighted
+            if kind == "text" and dice.chance(0.2):  # on a tinted panel, or highlighted
                 albedo[block] *= _column(dice.paint(pastel=2, vivid=1, gray=1)) ** dice.uniform(0.3, 1)
             top += height + int(size * dice.log_uniform(0.004, 0.05))
     inside = np.ones((size, size), np.float32)
@@ -133,49 +145,3 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
     desk = paper if dice.chance(0.5) and inside.mean() > 0.9 else _column(dice.paint(black=3, gray=1, earth=1))
     desk = texture(dice, materials, size, "any") if dice.chance(0.15) else desk * (0.3 if dice.chance(0.15) else 1)
     return np.array(planes) + desk * (1 - inside)
-
-
-def cast_shadow(dice: Dice, size: int, soft: bool) -> Array:
-    """The share of each channel's light that is left by the shadow of something out of view."""
-    kind = dice.pick(limbs=5, wall=2, polygons=1.5, blobs=2.5, foliage=0.8, lines=0.3)
-    if kind == "blobs":
-        shape = blobs(dice, size, size * dice.uniform(0.3, 1.2), dice.uniform(-0.3, 0.8), dice.uniform(0.02, 0.35))
-    elif kind == "foliage":
-        shape = blobs(dice, size, size * dice.uniform(0.08, 0.5), dice.uniform(-0.5, 0.8), dice.uniform(0.4, 0.7))
-    elif kind == "wall":
-        (y, x), heading = np.ogrid[-size / 2 : size / 2, -size / 2 : size / 2], dice.angle()
-        shape = np.clip(x * math.cos(heading) + y * math.sin(heading) + dice.normal(size / 5), 0, 1).astype(np.float32)
-    else:
-        shape = drawing(dice, size, kind)
-    sigma = (dice.log_uniform(1.5, 16) if soft else dice.log_uniform(0.7, 4.5)) * size / USUAL_SIZE
-    near, far = soften(shape, sigma), soften(shape, sigma * dice.uniform(1, 2.5))
-    shape = near + (far - near) * np.clip(0.5 + 0.6 * dice.noise(size, size), 0, 1)
-    left = dice.uniform(0.25, 0.8) if soft else dice.log_uniform(0.07, 0.6)
-    coolness = dice.normal(0.08 if soft else 0.12, 0.0 if soft else 0.13) * -math.log(left)
-    tint = np.exp(-WARM * coolness + dice.rng.normal(0, 0.025, 3), dtype=np.float32)
-    return 1 - shape * (1 - _column(left * tint) * np.exp(dice.noise(size, size / 2) * dice.uniform(0, 0.15)))
-
-
-def smooth_light(dice: Dice, size: int) -> Array:
-    """Falloff, vignetting, and lamps of different colours. Some of it is quite even."""
-    if dice.chance(0.2):
-        return np.ones((3, size, size), np.float32)
-    y, x = np.ogrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j]
-    vignette = (x * x + y * y).astype(np.float32) * dice.log_uniform(0.02, 0.35) * dice.chance(0.35)
-    level = dice.noise(size, size * dice.log_uniform(0.3, 1.5)) * dice.log_uniform(0.01, 0.45) - vignette
-    tint = level * dice.normal(0.07)
-    if dice.chance(0.18):
-        heading = dice.angle()
-        tint = tint + (x * math.cos(heading) + y * math.sin(heading)).astype(np.float32) * dice.uniform(0.05, 0.45)
-    return np.exp(level + _column(WARM) * tint)
-
-
-def bumps(dice: Dice, size: int) -> Array:
-    """The shading of a rough or rolling surface under a low light."""
-    grain = dice.log_uniform(2, 45)
-    height = dice.noise(size, grain, dice.log_uniform(0.5, 2))
-    height = soften(np.abs(height) * 1.5, 0.7) if dice.chance(0.3) else height
-    down, right = np.gradient(height * (grain * dice.log_uniform(0.02, 0.05 + grain / 70)))
-    heading = dice.angle()
-    facing = (1 + down * math.sin(heading) + right * math.cos(heading)) / np.sqrt(1 + down * down + right * right)
-    return np.maximum(facing, 0) + _column(dice.light(-0.08, 0.12)) * dice.log_uniform(0.08, 0.6)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.training.scenes import flats
+from fastintrinsic.training.scenes import flats, light, reliefs
 from fastintrinsic.training.scenes.camera import ImageWithTruth, photograph
 from fastintrinsic.training.scenes.dice import Dice, soften
 from fastintrinsic.training.scenes.layers import Layers, load_view
@@ -31,9 +31,14 @@ class Mixture:
         return cls(materials, {kind: paths for kind, paths in found.items() if paths})
 
     def draw(self, dice: Dice, size: int, shares: Mapping[str, float], shrunk: bool = False) -> ImageWithTruth:
-        """`shares` weighs the kinds of view, and "page", "ground", "wall", "graphic" and "draped"."""
+        """`shares` weighs the kinds of view, and "page", "ground", "wall", "graphic", "draped" and "relief"."""
         kind = dice.pick(**{kind: share for kind, share in shares.items() if kind not in TRACED or kind in self.views})
-        albedo, shading, weight = self._traced(dice, size, kind) if kind in TRACED else self._flat(dice, size, kind)
+        if kind == "relief":
+            albedo, shading, weight = self._relief(dice, size)
+        else:
+            albedo, shading, weight = (self._traced if kind in TRACED else self._flat)(dice, size, kind)
+        if kind in ("room", "yard", "still", "draped") and dice.chance(0.25):
+            shading = light.with_sheen(dice, albedo, shading)
         if kind != "object" and dice.chance(0.03):
             mask = blobs(dice, size, size * dice.uniform(0.2, 0.7), -0.3, 0.1) > 0.5
             weight = weight * mask if mask.mean() > 0.2 else weight
@@ -53,26 +58,28 @@ class Mixture:
             gray = albedo.mean(axis=0)
             albedo = gray * (albedo / gray) ** dice.uniform(0.1, 1)
             albedo = albedo ** dice.uniform(0.4, 1)
+        if kind == "room" and dice.chance(0.08):  # wood all over
+            albedo = albedo**0.6 * dice.paint(earth=1)[:, None, None] ** 0.7
         if dice.chance(0.3):
             albedo = flats.mottled(dice, albedo, 0.04 if kind == "room" else 0.15)
         if dice.chance({"object": 0.6, "still": 0.3, "yard": 0.15}.get(kind, 0.06)):
             albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1), kind == "object")
         if kind == "object" and dice.chance(0.5):
-            shading = shading * flats.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
+            shading = shading * reliefs.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
         if kind != "object":
             level = shading.mean(axis=0)
             contrast = dice.uniform(1.35, 2.1) if harsh else dice.uniform(0.85, 1.35)
-            shading = level**contrast * (shading / level) ** dice.uniform(0, 1.4)
+            shading = level**contrast * (shading / level) ** dice.uniform(0.2, 1.5)
         if kind != "object" and dice.chance(0.35):
-            shading = _with_bounced_color(dice, albedo, shading)
+            shading = light.with_bounced_color(dice, albedo, shading)
         if kind != "yard" and dice.chance(0.3):
-            shading = shading * flats.smooth_light(dice, size)
+            shading = shading * light.smooth_light(dice, size)
         if kind in ("room", "still") and dice.chance(0.08):
-            shading = shading * flats.cast_shadow(dice, size, dice.chance(0.6))
+            shading = shading * self._shadow(dice, size, dice.chance(0.6))
         return Layers(albedo, shading, weight)
 
     def _flat(self, dice: Dice, size: int, kind: str) -> Layers:
-        shading, shadows = flats.smooth_light(dice, size), dice.choice([0, 1, 1, 1, 1, 2])
+        shading, shadows = light.smooth_light(dice, size), dice.choice([0, 1, 1, 1, 1, 2])
         if kind == "page":
             albedo = flats.page(dice, self.materials, size, self._picture(dice, size // 2))
             shadows = dice.choice([0, 0, 1, 1, 1, 2, 3])
@@ -82,15 +89,34 @@ class Mixture:
             albedo, shadows = flats.wall(dice, self.materials, size), dice.choice([0, 0, 1])
         else:
             albedo = flats.ground(dice, self.materials, size)
+        soft = dice.chance(0.85 if kind == "page" else 0.2)
+        if kind == "page" or (kind == "ground" and shadows and not soft):  # sunlight does not fall off
+            faint = light.faint_part(shading)
+            albedo, shading = albedo * faint, shading / faint
         if kind == "draped" and "still" in self.views and dice.chance(0.5):
             shading, shadows = soften(self._view(dice, size, "still").shading, dice.uniform(0, 1.5)), 0
         elif dice.chance({"draped": 1, "wall": 0.3, "ground": 0.06, "page": 0.04}.get(kind, 0)):
-            shading = shading * flats.bumps(dice, size)
+            shading = shading * reliefs.bumps(dice, size)
         for _ in range(shadows):
-            shading = shading * flats.cast_shadow(dice, size, dice.chance(0.85 if kind == "page" else 0.2))
-        if shadows and dice.chance(0.15):
-            shading = _with_bounced_color(dice, albedo, shading)
+            shading = shading * self._shadow(dice, size, soft)
+        if shadows and dice.chance(0.2):
+            shading = light.with_bounced_color(dice, albedo, shading)
         return Layers(albedo, shading, np.ones((size, size), np.float32))
+
+    def _relief(self, dice: Dice, size: int) -> Layers:
+        albedo = dice.paint(white=4, gray=1, pastel=1, earth=2, vivid=1)[:, None, None] * np.ones((size, size), "f4")
+        if dice.chance(0.5):
+            albedo = painted(dice, flats.mottled(dice, albedo, 0.1), dice.chance(0.15))
+            shading = reliefs.facets(dice, size)
+        else:
+            albedo = flats.texture(dice, self.materials, size, "ground") if dice.chance(0.6) else albedo
+            albedo, shading = reliefs.strewn(dice, flats.mottled(dice, albedo, 0.25))
+        return Layers(albedo, shading * light.smooth_light(dice, size), np.ones((size, size), np.float32))
+
+    def _shadow(self, dice: Dice, size: int, soft: bool) -> Array:
+        if "object" in self.views and dice.chance(0.3):
+            return light.cast_shadow(dice, light.slanted(dice, self._view(dice, size, "object").weight, 0.8, 2), soft)
+        return light.cast_shadow(dice, light.outline(dice, size), soft)
 
     def _picture(self, dice: Dice, size: int) -> Array:
         """Something to print on a page."""
@@ -99,11 +125,3 @@ class Mixture:
         albedo, shading, _ = self._view(dice, size, dice.choice(list(self.views)))
         picture = np.minimum(albedo * shading / (np.percentile((albedo * shading)[:, ::4, ::4], 95) + 1e-6), 1)
         return picture if dice.chance(0.6) else np.stack([picture.mean(axis=0)] * 3)
-
-
-def _with_bounced_color(dice: Dice, albedo: Array, shading: Array) -> Array:
-    """Deep shade gets light that has bounced more often than the tracer follows, so it takes on the colours nearby."""
-    level = np.log(shading.mean(axis=0) + 1e-9)
-    depth = np.clip(np.percentile(level[::4, ::4], 95) - level, 0, 4)
-    nearby = np.log(soften(albedo, albedo.shape[-1] * dice.uniform(0.08, 0.3)) + 0.01)
-    return shading * np.exp((nearby - nearby.mean(axis=0)) * depth * dice.uniform(0.1, 0.55))

@@ -1,17 +1,20 @@
-"""Things seen from close up: still lifes, draped cloth, reliefs, and single objects before nothing."""
+"""Things seen from close up: still lifes, portraits, draped cloth, reliefs, and single objects before nothing."""
 
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastintrinsic.training.scenes.dice import Dice
-from fastintrinsic.training.tracing.geometry import Geometry, Scene, Shot, bulb, lump, matching, terrain
+from fastintrinsic.training.tracing.geometry import PLANTS, Geometry, Scene, Shot, bulb, lump, matching, sun, terrain
 from fastintrinsic.training.tracing.meshes import Mesh
 
 ROUND_THINGS = "character people kitchen toy bear shoe hat cap bag vase cloth dress jacket rock box bottle"
 
 
 def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
+    if dice.chance(0.25):
+        return _portrait(dice, meshes)
     add = Geometry(0.8)
     add.box((-9, -0.5, -9), (9, -0.2, 9), table := add.surface(dice.pick(floor=2, counter=2, cloth=1, wall=2)))
     bare = dice.chance(0.35)
@@ -30,9 +33,9 @@ def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
     if not bare and dice.chance(0.7):
         add.box((-9, -0.2, -1.2), (9, 5, -dice.uniform(0.5, 1.1)), add.surface("wall"))
     for _ in range(0 if bare else dice.count(2, 8)):
-        spot, size = dice.rng.normal(0, 0.45, 3) * [1, 0, 0.6], dice.log_uniform(0.25, 0.9)
-        if dice.chance(0.15):
-            add.sheet(lump(dice, 48) * size / 2 + spot + [0, size / 3, 0], add.surface("figure"))
+        spot, size = dice.rng.normal(0, 0.45, 3) * [1, 0, 0.6], dice.log_uniform(0.17, 0.8)
+        if dice.chance(0.25):
+            add.sheet(lump(dice, 48) * size / 2 + spot + [0, size / 3, 0], add.surface(dice.pick(figure=1, thing=1)))
         else:
             mesh = dice.choice(matching(meshes, ROUND_THINGS.split() if dice.chance(0.6) else [""], 0.05, 2.2))
             add.put(mesh, spot, dice.normal(1), size / mesh.size.max())
@@ -41,6 +44,39 @@ def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
         bearing, distance = dice.uniform(0.5, 2.6), dice.uniform(0.1, 0.9) if bare else dice.uniform(0.7, 1.7)
         height = dice.uniform(1.3, 2) if bare else dice.uniform(0.35, 1.4)
         eye = math.cos(bearing) * distance, height, math.sin(bearing) * distance
+        return _close_up(dice, eye, dice.rng.normal(0, 0.15, 3) + np.array([0, 0.15, 0]))
+
+    return Scene(add, shoot)
+
+
+def _portrait(dice: Dice, meshes: list[Mesh]) -> Scene:
+    """The head of a person or an animal is at the origin, before a wall or plants."""
+    add, mesh = Geometry(0.5), dice.choice(matching(meshes, ["character", "people"], 0.3, 2.2))
+    points, scale = mesh.corners[:, 0, :3], 1.7 / mesh.size.max()
+    head = points[points[:, 1] > 0.85 * mesh.size[1]].mean(axis=0) * scale
+    add.put(mesh, -head, 0, scale)
+    add.box((-9, -3, -9), (9, -head[1], 9), add.surface("ground"))
+    add.box((-9, -3, -5), (9, 5, -dice.log_uniform(0.5, 3)), add.surface(dice.pick(wall=2, facade=1, cloth=1)))
+    for _ in range(dice.count(0, 3)):
+        plant = dice.choice(matching(meshes, PLANTS, 0.8, 3))
+        add.put(plant, (dice.normal(0.7), -head[1], -dice.uniform(0.7, 1.6)), dice.angle())
+
+    def shoot() -> Shot:
+        bearing, distance = dice.normal(0.55), dice.log_uniform(0.45, 1.3)
+        eye = np.array([math.sin(bearing), dice.normal(0.15), math.cos(bearing)]) * distance
+        return _close_up(dice, eye, (0, -distance * dice.uniform(0, 0.25), 0))
+
+    return Scene(add, shoot)
+
+
+def _close_up(dice: Dice, eye: ArrayLike, target: ArrayLike) -> Shot:
+    """Under lamps, or a low sun that casts long, sharp shadows."""
+    if dice.chance(0.35):
+        bearing = dice.uniform(-0.2, math.pi + 0.2)
+        towards = math.cos(bearing), dice.log_uniform(0.2, 1), math.sin(bearing)
+        lights = [sun(towards, dice.light(0.08, 0.06) * dice.log_uniform(2, 10), dice.log_uniform(0.003, 0.015))]
+        sky = dice.light(-0.1, 0.2) * dice.log_uniform(0.15, 0.6)
+    else:
         lights = [
             bulb(
                 dice.rng.uniform([-2.2, 0.5, -0.4], [2.2, 2.5, 2.5]),
@@ -50,10 +86,7 @@ def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
             for share in (1, dice.log_uniform(0.05, 0.7))[: dice.count(1, 2)]
         ]
         sky = dice.light(-0.05, 0.14) * dice.log_uniform(0.02, 0.6)
-        target = dice.rng.normal(0, 0.15, 3) + np.array([0, 0.15, 0])
-        return Shot(eye, target, dice.uniform(32, 55), lights, sky, sky * 3, ambient=0.02)
-
-    return Scene(add, shoot)
+    return Shot(eye, target, dice.uniform(32, 55), lights, sky, sky * 3, ambient=0.02)
 
 
 def _cladding(dice: Dice, add: Geometry, surface: int) -> None:
