@@ -64,6 +64,8 @@ def train_network(
     the same `work` folder again goes on where it stopped. This needs the `train` extra, and uses a GPU if there is one.
     """
     seed, threads, start = whole_number("seed", seed, 0), thread_count(threads), checked_model(model, NetworkModel)
+    if folder is not None and scenes is not None:
+        raise ValueError("scenes is for the trees, which fine-tuning leaves as they are; set samples instead")
     scenes = boosted.SCENES if scenes is None else whole_number("scenes", scenes, 1)
     schedule = FINE_TUNING if folder is not None else CONTINUING if start else FROM_IMAGENET
     schedule = schedule if samples is None else schedule._replace(samples=whole_number("samples", samples, 1))
@@ -96,8 +98,9 @@ def train_network(
         fit(network, make, schedule, place / "network.pt", seed + seen, progress, threads)
         if own and start:
             move_halfway(network, from_graph(start.graph))
-        trained = NetworkModel(trees, to_graph(network), start.detail if start else trees, seen + schedule.samples)
-        return trained if own else with_detail(trained, mixture, scenes, seed, progress, threads)
+            return dataclasses.replace(start, graph=to_graph(network), samples=seen + schedule.samples)
+        trained = NetworkModel(trees, to_graph(network), BoostedModel(()), seen + schedule.samples)
+        return with_detail(trained, mixture, scenes, seed, progress, threads)
 
 
 def sample(photo: ImageWithTruth, trees: BoostedModel) -> Array:

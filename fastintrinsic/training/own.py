@@ -6,6 +6,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.datasets import Example, gray, open_dataset
+from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.training.scenes.camera import DEEPEST, ImageWithTruth
 from fastintrinsic.training.scenes.dice import Dice, resized
@@ -23,18 +24,15 @@ def own_photographs(folder: Path) -> list[ImageWithTruth]:
 
 
 def _photograph(example: Example) -> ImageWithTruth:
-    def planes(layer: Array) -> Array:
-        return FullImage.of(layer, example.mask, True, 1).picture(MOST_PIXELS, 1).planes
+    def shrunk(layer: Array) -> WorkingImage:
+        return FullImage.of(layer, example.mask, True, 1).picture(MOST_PIXELS, 1)
 
     assert example.reflectance is not None
-    picture, albedo = (
-        FullImage.of(example.image, example.mask, True, 1).picture(MOST_PIXELS, 1),
-        planes(example.reflectance),
-    )
+    picture, albedo = shrunk(example.image), shrunk(example.reflectance).planes
     level = (picture.brightness + 1e-4) / (albedo.mean(axis=0) + 1e-3)
     tint = (picture.planes + DARK * level) / ((albedo + DARK) * level)
     if example.shading is not None:
-        level = planes(gray(example.shading))[0]
+        level = shrunk(gray(example.shading)).planes[0]
     shading = (level + DEEPEST * np.percentile(level[picture.inside], 80) + 1e-6) * tint / tint.mean(axis=0)
     return ImageWithTruth(picture.planes, shading.astype(np.float32), picture.inside.astype(np.float32))
 

@@ -75,3 +75,8 @@ def test_the_last_trees_can_be_fitted_again():
 def test_rebuilding_asks_for_meshes():
     with pytest.raises(ValueError, match="meshes"):
         fi.train_network()
+
+
+def test_fine_tuning_refuses_a_setting_that_it_would_ignore(tmp_path):
+    with pytest.raises(ValueError, match="scenes is for the trees"):
+        fi.train_network(tmp_path, scenes=5)
