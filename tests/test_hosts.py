@@ -145,6 +145,23 @@ def test_a_rename_in_numba_costs_only_the_cache(tmp_path, name):
 
 
 @pytest.mark.parametrize(
+    "change",
+    [
+        "import numba.core.typed_passes as passes; del passes.NativeLowering",
+        "from fastintrinsic.kernels.runtime import compiler; compiler._KernelLibrary._optimize_final_module = None",
+        "from fastintrinsic.kernels.runtime import compiler; compiler._OfferToCallers.run_pass = None",
+    ],
+)
+def test_the_stock_compiler_takes_over_from_a_broken_one(tmp_path, change):
+    assert python(change + BLUR, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "4.0\n"
+
+
+def test_this_numba_needs_no_stock_compiler(tmp_path):
+    script = "from fastintrinsic.kernels.runtime import compiler; del compiler.Compiler"
+    assert python(script + BLUR, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "4.0\n"
+
+
+@pytest.mark.parametrize(
     ("groups", "files", "quota"),
     [
         ("0::/", {"cpu.max": "150000 100000"}, 2),

@@ -16,6 +16,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _ROOT = Path(__file__).parents[3]
+before_compiling: list[Callable[[], Any]] = []  # called once, when this process first finds a kernel missing
 
 
 class KernelCache(NullCache):
@@ -36,7 +37,8 @@ class KernelCache(NullCache):
             checksum, code = self._entry(signature, context.codegen()).load("kernel")
             if hashlib.sha256(code).digest() == checksum:  # damaged machine code could crash, or be wrong
                 # The stock method first imports all that Numba can compile, which doubles a warm start.
-                rtsys.initialize(context)
+                if b"NRT_" in code:
+                    rtsys.initialize(context)
                 return self._stock._impl.rebuild(context, pickle.loads(code))
         _announce_compiling()
         return None
@@ -61,7 +63,7 @@ class KernelCache(NullCache):
 def _source_digest(module: str) -> str:
     """A hash of a module's source and of every kernel module that it imports."""
     source = (_ROOT / f"{module.replace('.', '/')}.py").read_bytes()
-    imported = re.findall(rb"^from (fastintrinsic\.kernels\.\w+\.\w+) import", source, re.MULTILINE)
+    imported = re.findall(rb"^ *from (fastintrinsic\.kernels\.\w+\.\w+) import", source, re.MULTILINE)
     digests = "".join(_source_digest(name.decode()) for name in imported)
     return hashlib.sha256(source + digests.encode()).hexdigest()
 
@@ -69,3 +71,5 @@ def _source_digest(module: str) -> str:
 @functools.cache
 def _announce_compiling() -> None:
     logging.getLogger("fastintrinsic").warning("fastintrinsic: compiling kernels; later runs will reuse them")
+    for call in before_compiling:
+        call()

@@ -22,19 +22,19 @@ def whole_vectors(count: int, lanes: int = LANES) -> int:
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any, lanes: int, used: Any = None) -> Any:
     """A pointer to `lanes` elements of a C-ordered array, from a flat index or a tuple of indices."""
-    array = context.make_array(kinds[0])(context, builder, values[0])
+    field = functools.partial(context.data_model_manager[kinds[0]].get, builder, values[0])
     if isinstance(kinds[1], types.BaseTuple):
         indices = zip(cgutils.unpack_tuple(builder, values[1]), kinds[1], strict=True)
         flat = context.get_constant(types.intp, 0)
-        for length, index in zip(cgutils.unpack_tuple(builder, array.shape), indices, strict=True):
+        for length, index in zip(cgutils.unpack_tuple(builder, field("shape")), indices, strict=True):
             flat = builder.add(builder.mul(flat, length), context.cast(builder, *index, types.intp))
     else:
         flat = context.cast(builder, values[1], kinds[1], types.intp)
     if context.enable_boundscheck:
         for end in flat, builder.add(flat, builder.sub(used or flat.type(lanes), flat.type(1))):
-            cgutils.do_boundscheck(context, builder, end, array.nitems)
+            cgutils.do_boundscheck(context, builder, end, field("nitems"))
     vector = ir.VectorType(context.get_data_type(kinds[0].dtype), lanes)
-    return builder.bitcast(builder.gep(array.data, [flat]), vector.as_pointer())
+    return builder.bitcast(builder.gep(field("data"), [flat]), vector.as_pointer())
 
 
 @intrinsic
