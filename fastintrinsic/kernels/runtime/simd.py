@@ -13,6 +13,7 @@ from fastintrinsic.kernels.runtime.vector import INT32, VectorType, call, conver
 LANES = 8
 BYTE_LANES = 32
 Vector = Any  # for annotations: vectors exist only inside kernels
+_PLACES = [range(k, 3 * LANES, 3) for k in range(3)]  # of each channel, among LANES interleaved pixels
 
 
 def whole_vectors(count: int, lanes: int = LANES) -> int:
@@ -59,39 +60,66 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return (types.void(array, index, vector), emit) if array.layout == "C" else None
 
 
-def _partial(context: Any, builder: Any, signature: Any, values: Any, channels: int, stored: Any = None) -> Any:
-    """Load, or store, LANES pixels of `channels` numbers, or as many as `values[2]` says are left."""
+def _masked(builder: Any, address: Any, mask: Any, vector: Any, stored: Any) -> Any:
+    """Load the lanes that `mask` has, with 0 in the others, or store them."""
+    kind = f"v{LANES}{vector.element.intrinsic_name}.p0"
+    if stored is None:
+        name, result, arguments = f"llvm.masked.load.{kind}", vector, [address, INT32(1), mask, vector(None)]
+    else:
+        name, result, arguments = f"llvm.masked.store.{kind}", ir.VoidType(), [stored, address, INT32(1), mask]
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _partial(context: Any, builder: Any, signature: Any, values: Any, stored: list[Any]) -> list[Any]:
+    """Store a vector for each channel of LANES pixels, or of as many as `values[2]` says are left. None loads one."""
     count = context.cast(builder, values[2], signature.args[2], types.intp)
     whole = builder.icmp_signed(">=", count, count.type(LANES))
-    used = builder.mul(builder.select(whole, count.type(LANES), count), count.type(channels))
-    address = _address(context, builder, signature.args, values, channels * LANES, used)
-    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), channels * LANES)
-    spare, result = cgutils.alloca_once(builder, vector), cgutils.alloca_once(builder, vector)
-    size = signature.args[0].dtype.bitwidth // 8
+    used = builder.mul(builder.select(whole, count.type(LANES), count), count.type(len(stored)))
+    first = _address(context, builder, signature.args, values, LANES, used)
+    addresses = [builder.gep(first, [INT32(k)]) for k in range(len(stored))]
+    vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
+    results = [cgutils.alloca_once(builder, vector) for _ in stored]
     with builder.if_else(whole, likely=True) as (all_lanes, some_lanes):
         with all_lanes:
-            if stored is None:
-                builder.store(builder.load(address, align=1), result)
-            else:
-                builder.store(stored, address, align=1)
-        with some_lanes:
-            builder.store(vector(None) if stored is None else stored, spare)
-            cgutils.raw_memcpy(builder, *((spare, address) if stored is None else (address, spare)), used, size)
-            builder.store(builder.load(spare), result)
-    return builder.load(result)
+            for address, part, result in zip(addresses, stored, results, strict=True):
+                if part is None:
+                    builder.store(builder.load(address, align=1), result)
+                else:
+                    builder.store(part, address, align=1)
+        with some_lanes:  # not by memcpy: a call would make the whole loop keep its vectors on the stack
+            end = convert(context, builder, used, types.intp, VectorType(types.int32, LANES))
+            for k, (address, part, result) in enumerate(zip(addresses, stored, results, strict=True)):
+                mask = builder.icmp_signed("<", end.type(list(range(k * LANES, (k + 1) * LANES))), end)
+                loaded = _masked(builder, address, mask, vector, part)
+                if part is None:
+                    builder.store(loaded, result)
+    return [builder.load(result) for result in results]
+
+
+def _mix(builder: Any, three: list[Any], choices: list[int]) -> Any:
+    """Each lane from the one of three vectors that `choices` names."""
+    result = three[0]
+    for which in 1, 2:
+        result = shuffle(builder, result, three[which], [k + LANES * (c == which) for k, c in enumerate(choices)])
+    return result
 
 
 @intrinsic
 def load_some(_: Any, array: Any, index: Any, count: Any) -> Any:
     """Like `load`, with LANES lanes, where only `count` elements (at least 1) may be left. The rest are 0."""
-    return VectorType(array.dtype, LANES)(array, index, count), functools.partial(_partial, channels=1)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _partial(context, builder, signature, values, [None])[0]
+
+    return VectorType(array.dtype, LANES)(array, index, count), emit
 
 
 @intrinsic
 def store_some(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         value = convert(context, builder, values[3], vector, VectorType(array.dtype, LANES))
-        _partial(context, builder, signature, values, 1, value)
+        _partial(context, builder, signature, values, [value])
 
     return types.void(array, index, count, vector), emit
 
@@ -102,8 +130,11 @@ def load_rgb(_: Any, array: Any, index: Any, count: Any) -> Any:
     result = types.UniTuple(VectorType(array.dtype, LANES), 3)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pixels = _partial(context, builder, signature, values, 3)
-        channels = [shuffle(builder, pixels, pixels, list(range(k, 3 * LANES, 3))) for k in range(3)]
+        # No two values of a channel share a lane, so two blends gather them and one permutation sorts them.
+        parts, channels = _partial(context, builder, signature, values, [None] * 3), []
+        for places in _PLACES:
+            mixed = _mix(builder, parts, [place // LANES for place in sorted(places, key=lambda p: p % LANES)])
+            channels.append(shuffle(builder, mixed, mixed, [place % LANES for place in places]))
         return context.make_tuple(builder, result, channels)
 
     return result(array, index, count), emit
@@ -112,9 +143,12 @@ def load_rgb(_: Any, array: Any, index: Any, count: Any) -> Any:
 @intrinsic
 def store_rgb(_: Any, array: Any, index: Any, count: Any, red: Any, green: Any, blue: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        halves = [shuffle(builder, pair[0], pair[1], list(range(2 * LANES))) for pair in (values[3:5], [values[5]] * 2)]
-        pixels = shuffle(builder, halves[0], halves[1], [k % 3 * LANES + k // 3 for k in range(3 * LANES)])
-        _partial(context, builder, signature, values, 3, pixels)
+        turned = [
+            shuffle(builder, channel, channel, [place // 3 for place in sorted(places, key=lambda p: p % LANES)])
+            for channel, places in zip(values[3:], _PLACES, strict=True)
+        ]
+        parts = [_mix(builder, turned, [(k * LANES + lane) % 3 for lane in range(LANES)]) for k in range(3)]
+        _partial(context, builder, signature, values, parts)
 
     return types.void(array, index, count, red, green, blue), emit
 
@@ -188,6 +222,22 @@ def every(_: Any, vector: Any, step: Any, first: Any) -> Any:
     order = list(range(first.literal_value, vector.lanes, step.literal_value))
     result = VectorType(vector.dtype, len(order))
     return result(vector, step, first), lambda _, builder, __, v: shuffle(builder, v[0], v[0], order)
+
+
+@intrinsic
+def permute(_: Any, vector: Any, indices: Any) -> Any:
+    """`vector[indices]`, for float32 and int32 indices from 0 to LANES - 1."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if "+avx2" in context.codegen().magic_tuple()[2]:
+            return call(builder, "llvm.x86.avx2.permps", *values)
+        result = values[0]
+        for k in map(INT32, range(vector.lanes)):
+            entry = builder.extract_element(values[0], builder.extract_element(values[1], k))
+            result = builder.insert_element(result, entry, k)
+        return result
+
+    return vector(vector, indices), emit
 
 
 @intrinsic
