@@ -55,8 +55,30 @@ def to_graph(network: ShadingNetwork) -> bytes:
             weight.CopyFrom(
                 numpy_helper.from_array(numpy_helper.to_array(weight).astype(np.float16), weight.name + HALF)
             )
+    _tidy(model.graph)
     onnx.helper.strip_doc_string(model)  # these hold the paths of source files
     return bytes(model.SerializeToString())
+
+
+def _tidy(graph: onnx.GraphProto) -> None:
+    """Keep one of each constant and of each repeated step, under short names. ONNX Runtime then loads it sooner."""
+    names: dict[str, str] = {}
+    seen: dict[bytes, list[str]] = {}
+    nodes = []
+    for node in graph.node:
+        outputs = list(node.output)
+        if any(name == OUTPUT or name.startswith(PREFIX) for name in outputs):
+            node.input[:] = [names.get(name, name) for name in node.input]
+            nodes.append(node)
+            continue
+        node.name, node.output[:] = "", [""] * len(outputs)
+        node.input[:] = [names.get(name, name) for name in node.input]
+        if (step := node.SerializeToString()) not in seen:
+            node.output[:] = seen[step] = [f"{node.op_type}{len(names) + k}" for k in range(len(outputs))]
+            nodes.append(node)
+        names.update(zip(outputs, seen[step], strict=True))
+    del graph.node[:]
+    graph.node.extend(nodes)
 
 
 def from_imagenet(seed: int) -> ShadingNetwork:

@@ -1,10 +1,13 @@
 """Derivatives, and the Poisson solve that undoes them, on (batch, planes, H, W) tensors."""
 
+import functools
 import math
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+LARGEST_ODDS = 40  # so that the square of their sum, which the gradient needs, is finite
 
 
 def change(field: Tensor, axis: int, lag: int = 1) -> Tensor:
@@ -18,8 +21,24 @@ def ends(field: Tensor, axis: int, lag: int = 1) -> tuple[Tensor, Tensor]:
 
 
 def halve(field: Tensor) -> Tensor:
-    rows = field[..., ::2, :] + field[..., 1::2, :]  # several times faster than PyTorch's pooling
+    if torch.jit.is_tracing():  # pooling is the faster way in ONNX Runtime, and several times slower in PyTorch
+        return functional.avg_pool2d(field, 2)
+    rows = field[..., ::2, :] + field[..., 1::2, :]
     return (rows[..., ::2] + rows[..., 1::2]) * 0.25
+
+
+def total(field: Tensor, planes: int) -> Tensor:
+    """The sum of a few planes, which ONNX Runtime adds faster than it reduces them."""
+    return functools.reduce(torch.add, field.split([1] * planes, 1))
+
+
+def shares_of(odds: Tensor, planes: int) -> Tensor:
+    """The softmax of these log odds and one more of 0, without that one's share.
+
+    ONNX Runtime's own softmax is many times slower along so short an axis.
+    """
+    weights = odds.clamp(max=LARGEST_ODDS).exp()
+    return weights / (total(weights, planes) + 1)
 
 
 def double(field: Tensor) -> Tensor:

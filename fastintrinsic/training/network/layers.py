@@ -12,7 +12,7 @@ from torch.nn import functional
 from fastintrinsic.kernels.imaging.tint import COLOR_AXES
 from fastintrinsic.training.network.encoder import WIDTHS as ENCODED
 from fastintrinsic.training.network.encoder import Encoder
-from fastintrinsic.training.network.fields import change, double, ends, gradients, halve, integrate
+from fastintrinsic.training.network.fields import change, double, ends, gradients, halve, integrate, shares_of, total
 
 FLOOR = 7e-4
 WIDTHS = 16, 32, 56, 80, 128  # of the decoder, from a half of the picture's size down
@@ -72,7 +72,7 @@ def _share_out(planes: Tensor, estimate: Tensor, outputs: Tensor, pull: float) -
     Each derivative of shading becomes a mixture of the estimate's, the trees', the picture's, and none at all.
     """
     leaning = outputs.new_tensor([1.5, -0.5, -1.5])[:, None, None]
-    shares = torch.softmax(functional.pad(outputs[:, :3] * 2 + leaning, (0, 0, 0, 0, 0, 1)), 1)[:, :3]
+    shares = shares_of(outputs[:, :3] * 2 + leaning, 3)
     gates = torch.cat([shares, torch.sigmoid(outputs[:, 3:4] * 2 - 3), outputs[:, 4:6] * 0.1], 1)
     level, color = estimate.split([1, 2], 1)
     options = torch.cat(
@@ -82,7 +82,7 @@ def _share_out(planes: Tensor, estimate: Tensor, outputs: Tensor, pull: float) -
     for axis in 0, 1:
         between, steps = torch.add(*ends(gates, axis)) * 0.5, change(options, axis)
         (chosen, tinted, slopes), (offered, colored, plain) = between.split([3, 1, 2], 1), steps.split([3, 2, 2], 1)
-        brightness = (chosen * offered).sum(1, keepdim=True)
+        brightness = total(chosen * offered, 3)
         targets.append(torch.cat([brightness, tinted * colored + chosen[:, 2:] * plain + slopes * brightness], 1))
     return estimate + integrate(targets[0], targets[1], pull), gates
 
@@ -131,7 +131,9 @@ class _Pooling(nn.Module):
         known = paint if truth is None else truth
         values = tokens(torch.cat([paint, paint[:, :1].detach().square(), known], 1), self.stride)
         queries = tokens(torch.cat([looks, ones], 1), 1).contiguous()
-        pooled = functional.scaled_dot_product_attention(queries, keys, functional.pad(values, (0, 9)), scale=1.0)
+        if not torch.jit.is_tracing():  # PyTorch's fused kernel needs values as wide as the keys
+            values = functional.pad(values, (0, 9))
+        pooled = functional.scaled_dot_product_attention(queries, keys, values, scale=1.0)
         mean, square, matched = pooled[:, 0, :, :7].transpose(1, 2).unflatten(2, paint.shape[2:]).split([3, 1, 3], 1)
         gap = paint - mean
         spread = (square - mean[:, :1].square()).clamp(min=1e-4).sqrt()
@@ -208,8 +210,8 @@ class ShadingNetwork(nn.Module):
 
         # The picture's own size has no features: the last scale chooses for it between the trees and the picture.
         smooth = double(estimate[:, :1])
-        shares = double(torch.softmax(functional.pad(offsets[:, :2] * 2, (0, 0, 0, 0, 0, 1)), 1)[:, :2] * 0.5)
+        shares = double(shares_of(offsets[:, :2] * 2, 2) * 0.5)
         options = torch.cat([trees, logs[:, :1]], 1) - smooth
-        targets = [(torch.add(*ends(shares, axis)) * change(options, axis)).sum(1, keepdim=True) for axis in (0, 1)]
+        targets = [total(torch.add(*ends(shares, axis)) * change(options, axis), 2) for axis in (0, 1)]
         brightness = smooth + integrate(targets[0], targets[1], 0.04)
         return Prediction(brightness, estimates, gates[:, 4:], offsets[:, 2:] * 2, mismatch)
