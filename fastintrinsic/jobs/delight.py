@@ -10,6 +10,7 @@ from fastintrinsic.color import Image, is_hdr
 from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.kernels.imaging.divide import divide_out
+from fastintrinsic.kernels.imaging.enlarge import FullShading, all_of, rows_of
 from fastintrinsic.kernels.imaging.resample import shrink_planes
 from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.threads import thread_count
@@ -62,7 +63,7 @@ def delight(
         return _without_shadows(_copy(image, linear, threads), region, mask, strength, options, threads)
     frame = FullImage.of(image, mask, linear, threads)
     if page:
-        log_shading, gains = strength * _page_light(frame, options, threads), NO_GAINS
+        log_shading, gains = _page_light(frame, strength, options, threads), NO_GAINS
         ceiling = 1.0 if strength == 1 else _ceiling(frame)
     else:
         log_shading, ceiling = _uneven_light(frame, strength, options, threads), _ceiling(frame)
@@ -92,8 +93,8 @@ def _ceiling(frame: FullImage) -> float:
     return LARGEST if hdr else 1.0
 
 
-def _uneven_light(frame: FullImage, strength: float, options: Options, threads: int) -> Array:
-    picture = frame.picture(options.method.working_pixels, threads)
+def _uneven_light(frame: FullImage, strength: float, options: Options, threads: int) -> FullShading:
+    picture = frame.picture_for(options.method, threads)
     log_shading = estimate(frame, picture, options, threads)
     if frame.mask is None:
         log_shading -= np.median(log_shading[:, ::7, ::7])
@@ -104,11 +105,11 @@ def _uneven_light(frame: FullImage, strength: float, options: Options, threads: 
     return at_full_size(log_shading, frame, picture, options, threads)
 
 
-def _mean_keeping_gains(frame: FullImage, log_shading: Array, ceiling: float, threads: int) -> Array:
+def _mean_keeping_gains(frame: FullImage, log_shading: FullShading, ceiling: float, threads: int) -> Array:
     step = (frame.shape[0] * frame.shape[1] // MEAN_PIXELS) | 1
     rows = np.arange(frame.shape[0]) if frame.mask is None else np.flatnonzero(frame.mask.any(axis=1))
     rows = rows[min(step, len(rows)) // 2 :: step]
-    pixels, light = frame.pixels[rows], log_shading.take(rows, axis=1)
+    pixels, light = frame.pixels[rows], rows_of(log_shading, rows, threads)
     mask, out, gains = None if frame.mask is None else frame.mask[rows], np.empty_like(pixels), NO_GAINS.copy()
     for _ in range(8):  # the ceiling takes a little off the mean, which the next round puts back
         before, after = divide_out(pixels, light, gains, ceiling, mask, out, threads, OUTLIER * frame.peak)
@@ -119,10 +120,11 @@ def _mean_keeping_gains(frame: FullImage, log_shading: Array, ceiling: float, th
     return gains
 
 
-def _page_light(frame: FullImage, options: Options, threads: int) -> Array:
-    picture = frame.picture(options.method.working_pixels or EDIT_PIXELS, threads)
+def _page_light(frame: FullImage, strength: float, options: Options, threads: int) -> FullShading:
+    picture = frame.picture_for(options.method, threads, EDIT_PIXELS)
     light = paper_light(picture, estimate(frame, picture, options, threads)) + np.float32(np.log(frame.peak))
-    return at_full_size(_gray_if_asked(light, options), frame, picture, options, threads)
+    full = at_full_size(_gray_if_asked(light, options), frame, picture, options, threads)
+    return full if strength == 1 else strength * all_of(full, threads)
 
 
 def _gray_if_asked(light: Array, options: Options) -> Array:
@@ -144,10 +146,10 @@ def _without_shadows(
         box = _with_surroundings(part)
         frame = FullImage.of(Image(whole.pixels[box]), None if whole.mask is None else whole.mask[box], None, threads)
         local = dataclasses.replace(options, hints=options.hints and options.hints.cropped(box))
-        picture = frame.picture(options.method.working_pixels or EDIT_PIXELS, threads)
+        picture = frame.picture_for(options.method, threads, EDIT_PIXELS)
         drawn = shrink_planes((cover[None, *box] > 0).astype(np.float32), picture.inside.shape, threads)[0] > 0.5
         shadow = cast_shadow(picture, drawn, estimate(frame, picture, local, threads), threads)
-        shadow = at_full_size(_gray_if_asked(shadow, options), frame, picture, options, threads)
+        shadow = all_of(at_full_size(_gray_if_asked(shadow, options), frame, picture, options, threads), threads)
         share = np.zeros(cover.shape, np.float32)
         share[part] = strength * cover[part]
         divide_out(frame.pixels, shadow * share[box], NO_GAINS, ceiling, None, frame.pixels, threads)

@@ -14,12 +14,11 @@ from fastintrinsic.io.video.read import open_clip
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method
+from fastintrinsic.methods.boosted import WORKING_PIXELS
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, layers, white_scale
 from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shot import Shots
-
-WORKING_PIXELS = 640 * 360
 
 
 def decompose_video(
@@ -53,8 +52,8 @@ def decompose_video(
             picture = frame.picture(_working_size(math.prod(frame.shape), most, options.method), threads)
             shot = shots.take(frame, picture, estimate(frame, picture, options, threads), threads)
             full = at_full_size(shot.log_shading.copy(), frame, picture, options, threads)
-            shot.calm(frame, full, threads)
-            yield layers(frame, full, shot.scale(white_scale(frame, full)), threads)
+            scale = shot.scale(white_scale(frame, full, threads))
+            yield layers(frame, full, scale, threads, adjust=shot.calming(frame))
 
     return results()
 
@@ -63,4 +62,4 @@ def _working_size(pixels: int, most: int | None, method: Method) -> int:
     """A frame's pixels over a whole number squared, because such sizes are the fastest to shrink to."""
     if most is not None:
         return pixels // math.ceil(math.sqrt(pixels / most)) ** 2
-    return min(pixels // max(1, math.isqrt(pixels // WORKING_PIXELS)) ** 2, method.working_pixels or pixels)
+    return min(pixels // max(1, math.isqrt(pixels // WORKING_PIXELS)) ** 2, method.working_size(pixels) or pixels)

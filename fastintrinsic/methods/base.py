@@ -56,9 +56,8 @@ class Method:
     blends_tiles: ClassVar[bool] = False  # solve that larger picture and blend its ends, instead of wrapping the solve
     default_shading: ClassVar[str] = "gray"
 
-    @property
-    def working_pixels(self) -> int | None:
-        """Larger pictures are shrunk to this many pixels before the method sees them."""
+    def working_size(self, pixels: int) -> int | None:
+        """How many pixels the method is to see, at most, of a picture that has this many."""
         return None
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,11 @@ from fastintrinsic.kernels.trees.context import FLOOR, Context, describe
 from fastintrinsic.kernels.trees.shares import NO_ODDS, Stage, judge_derivatives
 from fastintrinsic.methods.base import Evidence, Method, WorkingImage, checked_model
 from fastintrinsic.models.boosted import BoostedModel
+from fastintrinsic.models.fields import Model
 from fastintrinsic.models.load import shipped_model
 
 ITERATIONS, COARSE_ITERATIONS = 6, 4
+WORKING_PIXELS, LARGEST_UNSHRUNK = 640 * 360, 960 * 540
 LIT_PERCENTILE = 90  # the features see shading as 1 here
 
 
@@ -27,28 +29,42 @@ class Scale(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Boosted(Method):
+class TreeMethod(Method):
+    """The settings of a method whose last step is a stage of trees."""
+
+    model: Any = None
+    max_pixels: int | None = None
+
+    model_class: ClassVar[type[Model]]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", checked_model(self.model, self.model_class))
+        if self.max_pixels is not None:
+            object.__setattr__(self, "max_pixels", whole_number("max_pixels", self.max_pixels, 1))
+
+    def working_size(self, pixels: int) -> int:
+        return self.max_pixels or (pixels if pixels <= LARGEST_UNSHRUNK else WORKING_PIXELS)
+
+    def chosen_model(self) -> Any:
+        return self.model or shipped_model(self.model_class.kind)
+
+
+@dataclass(frozen=True)
+class Boosted(TreeMethod):
     """Boosted trees alone: faster than the network, and good on single objects, but blind to context.
 
     `model` is a trained model or its path. A picture of more than `max_pixels` is shrunk to that size, and
-    its shading enlarged along its own edges; a lower value is faster and keeps less fine shading.
+    its shading enlarged along its own edges; a lower value is faster and keeps less fine shading. By default, a picture
+    of more than 960x540 pixels is shrunk to 640x360.
     """
 
-    model: Any = None
-    max_pixels: int = 960 * 540
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "model", checked_model(self.model, BoostedModel))
-        object.__setattr__(self, "max_pixels", whole_number("max_pixels", self.max_pixels, 1))
-
-    @property
-    def working_pixels(self) -> int:
-        return self.max_pixels
+    model_class: ClassVar[type[Model]] = BoostedModel
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
-        model: Any = self.model or shipped_model("boosted")
-        *coarse, finest = pyramid(picture, len(model.stages), threads)
-        return _judge(finest, model.stages[-1], through_stages(coarse, model.stages, threads), explain, threads)
+        stages = self.chosen_model().stages
+        *coarse, finest = pyramid(picture, len(stages), threads)
+        prior = prior_at(finest, through_stages(coarse, stages, threads), threads)
+        return judge_stage(finest, stages[-1], prior, explain, threads)
 
 
 def through_stages(scales: list[Scale], stages: Sequence[Stage], threads: int) -> Array:
@@ -90,7 +106,7 @@ def lit_level(log_shading: Array, inside: Array) -> float:
 
 def refine(scale: Scale, stage: Stage, coarse: Array, threads: int) -> Array:
     """Log shading at `scale`."""
-    system = _judge(scale, stage, coarse, False, threads).system
+    system = judge_stage(scale, stage, prior_at(scale, coarse, threads), False, threads).system
     return solve_roughly(system, threads, COARSE_ITERATIONS, system.anchor)
 
 
@@ -104,6 +120,8 @@ def judge_scale(
     return Evidence(system, {"final": (vertical[2], horizontal[2])} if explain else {}, iterations=ITERATIONS)
 
 
-def _judge(scale: Scale, stage: Stage, coarse: Array, explain: bool, threads: int) -> Evidence:
-    prior = prior_at(scale, coarse, threads)
-    return judge_scale(describe(scale.planes, prior, scale.inside, threads), scale, stage, prior, explain, threads)
+def judge_stage(
+    scale: Scale, stage: Stage, prior: Array, explain: bool, threads: int, odds: Array = NO_ODDS
+) -> Evidence:
+    context = describe(scale.planes, prior, scale.inside, threads)
+    return judge_scale(context, scale, stage, prior, explain, threads, odds)

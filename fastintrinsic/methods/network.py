@@ -3,23 +3,22 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from fastintrinsic.checks import Array, whole_number
-from fastintrinsic.kernels.imaging.resample import enlarge, interpolate, shrink_planes
-from fastintrinsic.kernels.trees.context import describe
-from fastintrinsic.methods.base import Evidence, Method, WorkingImage, checked_model
-from fastintrinsic.methods.boosted import Scale, judge_scale, lit_level, pyramid, through_stages
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.imaging.enlarge import Enlarged, all_of
+from fastintrinsic.kernels.imaging.resample import interpolate, shrink_planes
+from fastintrinsic.methods.base import Evidence, WorkingImage
+from fastintrinsic.methods.boosted import TreeMethod, judge_stage, lit_level, pyramid, through_stages
 from fastintrinsic.models.boosted import BoostedModel
-from fastintrinsic.models.load import shipped_model
+from fastintrinsic.models.fields import Model
 from fastintrinsic.models.network import NetworkModel
 
 NETWORK_PIXELS = 256 * 256
 STRIDE, LONGEST = 32, 1024  # of the sides of the network's picture
 BRIGHTEST = 30  # times the peak. The network has seen nothing brighter
-GUIDE_FLOOR = 1e-3
 ITERATIONS = 3  # the solve is held close to the network's shading, so it converges quickly
 # The network's log shading; offsets and slopes that give warmth and green from it; the log odds of fine shading.
 BRIGHTNESS, TINT, ODDS = 0, slice(1, 5), 5
@@ -34,34 +33,24 @@ class Guide(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Network(Method):
+class Network(TreeMethod):
     """The default method, for any photograph. It also estimates the colour of the light.
 
     `model` is a trained model or its path. The network sees the whole picture at about 256x256 pixels. Boosted
     trees then add detail at up to `max_pixels`; a lower value is faster and keeps less fine shading.
+    By default, a picture of more than 960x540 pixels is shrunk to 640x360 for them.
     """
 
-    model: Any = None
-    max_pixels: int = 960 * 540
-
+    model_class: ClassVar[type[Model]] = NetworkModel
     default_shading: ClassVar[str] = "color"
     margin: ClassVar[int] = 48
     blends_tiles: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "model", checked_model(self.model, NetworkModel))
-        object.__setattr__(self, "max_pixels", whole_number("max_pixels", self.max_pixels, 1))
-
-    @property
-    def working_pixels(self) -> int:
-        return self.max_pixels
-
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
-        model: Any = self.model or shipped_model("network")
+        model = self.chosen_model()
         guide = guidance(model, picture, NETWORK_PIXELS, threads)
-        scale = Scale(picture.planes, picture.inside.astype(np.float32))
-        context = describe(scale.planes, guide.log_shading, scale.inside, threads)
-        evidence = judge_scale(context, scale, model.detail.stages[0], guide.log_shading, explain, threads, guide.odds)
+        (scale,) = pyramid(picture, 0, threads)
+        evidence = judge_stage(scale, model.detail.stages[0], guide.log_shading, explain, threads, guide.odds)
         return dataclasses.replace(evidence, iterations=ITERATIONS, tint=guide.tint)
 
 
@@ -70,13 +59,21 @@ def guidance(model: NetworkModel, picture: WorkingImage, pixels: int, threads: i
     small = _resized(picture, pixels, threads)
     light = model.run(network_input(small, model.trees, threads))
     level = lit_level(light[BRIGHTNESS], small.inside)
-    tones, brightness = np.log(small.brightness + GUIDE_FLOOR), picture.brightness[..., None]
-    log_shading = enlarge(light[:1] - level, tones, brightness, 1, GUIDE_FLOOR, False, threads)[0]
+    log_shading = _sharpened(light[:1] - level, small, picture, threads)
     tint = light[TINT]
     tint[:2] += tint[2:] * level
     if np.array_equal(small.planes[0], small.planes[1]) and np.array_equal(small.planes[1], small.planes[2]):
         tint[:] = 0
     return Guide(log_shading, interpolate(light[ODDS:], log_shading.shape, threads)[0], tint)
+
+
+def _sharpened(log_shading: Array, small: WorkingImage, picture: WorkingImage, threads: int) -> Array:
+    """The network's log shading at the picture's size. Rounding to its stride can make its sides the longer ones."""
+    coarse = np.concatenate([log_shading, small.brightness[None]])
+    shape = tuple(map(min, small.brightness.shape, picture.brightness.shape))
+    if shape != coarse.shape[1:]:
+        coarse = shrink_planes(coarse, shape, threads)
+    return all_of(Enlarged(coarse[:1], coarse[1], picture.brightness[..., None], 1, False), threads)[0]
 
 
 def network_input(picture: WorkingImage, trees: BoostedModel, threads: int) -> Array:

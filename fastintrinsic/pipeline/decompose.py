@@ -1,5 +1,6 @@
 """The steps that every method shares."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ from numpy.typing import ArrayLike
 from fastintrinsic.checks import Array, PathLike
 from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike
+from fastintrinsic.kernels.imaging.enlarge import Enlarged, FullShading, samples_of
 from fastintrinsic.kernels.imaging.layers import compose
 from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import fill_outside, weighted
-from fastintrinsic.kernels.imaging.resample import enlarge, interpolate
+from fastintrinsic.kernels.imaging.resample import interpolate
 from fastintrinsic.kernels.imaging.tint import tinted
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD, METHOD_NAMES, settings_class
@@ -23,12 +25,11 @@ from fastintrinsic.pipeline.full_image import FullImage, largest_channel
 from fastintrinsic.pipeline.hints import Hints, apply_hints
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shading import integrate_evidence, judge
-from fastintrinsic.pipeline.tiling import blend_ends, with_margins
+from fastintrinsic.pipeline.tiling import blend_ends, middle_maps, with_margins
 from fastintrinsic.pipeline.tint import add_tint, neutralise
 
 METHODS: dict[str, type[Method]] = {name: settings_class(name) for name in METHOD_NAMES}
 WHITE_PERCENTILE, WHITE = 99, 0.9
-GUIDE_FLOOR = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +85,10 @@ def decompose(
     """
     options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
     frame = FullImage.of(image, as_mask(mask), linear, threads)
-    picture = frame.picture(options.method.working_pixels, threads)
+    picture = frame.picture_for(options.method, threads)
     log_shading = at_full_size(estimate(frame, picture, options, threads), frame, picture, options, threads)
     explain = functools.partial(_explain, frame, options, threads)
-    return layers(frame, log_shading, white_scale(frame, log_shading), threads, explain)
+    return layers(frame, log_shading, white_scale(frame, log_shading, threads), threads, explain)
 
 
 def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads: int) -> Array:
@@ -95,11 +96,10 @@ def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads:
     if options.hints is not None:
         options.hints.check_shape(frame.shape)
     colored = options.shading == "color" and frame.pixels.shape[2] == 3
-    if options.tileable and options.method.blends_tiles:
-        larger, margins = with_margins(picture, options.method.margin)
-        planes = blend_ends(_solved(options.method, larger, False, colored, threads), margins)
-    else:
-        planes = _solved(options.method, picture, options.tileable, colored, threads)
+    shown, wrap, margins = _posed(picture, options)
+    planes = _solved(options.method, shown, wrap, colored, threads)
+    if margins is not None:
+        planes = blend_ends(planes, margins)
     if len(planes) == 3:
         neutralise(planes, picture.inside)
     elif colored:
@@ -107,6 +107,14 @@ def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads:
     if options.hints is None:
         return planes
     return apply_hints(planes, picture, options.hints, frame.mask, options.tileable, threads)
+
+
+def _posed(picture: WorkingImage, options: Options) -> tuple[WorkingImage, bool, tuple[int, int] | None]:
+    """The picture that the method is given, whether its solve wraps, and any margins that are to be blended instead."""
+    if options.tileable and options.method.blends_tiles:
+        larger, margins = with_margins(picture, options.method.margin)
+        return larger, False, margins
+    return picture, options.tileable, None
 
 
 def _solved(method: Method, picture: WorkingImage, tileable: bool, colored: bool, threads: int) -> Array:
@@ -117,30 +125,38 @@ def _solved(method: Method, picture: WorkingImage, tileable: bool, colored: bool
     return tinted(log_shading, interpolate(evidence.tint, log_shading.shape, threads), threads)
 
 
-def at_full_size(log_shading: Array, frame: FullImage, picture: WorkingImage, options: Options, threads: int) -> Array:
+def at_full_size(
+    log_shading: Array, frame: FullImage, picture: WorkingImage, options: Options, threads: int
+) -> FullShading:
     if log_shading.shape[1:] == frame.shape:
         return log_shading
     if picture.mask is not None:
         log_shading = fill_outside(weighted(log_shading, picture.mask), threads)
-    guide = np.log(picture.brightness + GUIDE_FLOOR)
-    return enlarge(log_shading, guide, frame.pixels, frame.peak, GUIDE_FLOOR, options.tileable, threads)
+    return Enlarged(log_shading, picture.brightness, frame.pixels, frame.peak, options.tileable)
 
 
-def white_scale(frame: FullImage, log_shading: Array) -> float:
+def white_scale(frame: FullImage, log_shading: FullShading, threads: int = 1) -> float:
     """The factor on `exp(log_shading)` that puts reflectance's high percentile at WHITE."""
     if not len(frame.samples):
         return 1.0
-    shading = np.exp(log_shading.reshape(len(log_shading), -1).take(frame.samples, axis=1).T, dtype=np.float64)
+    shading = np.exp(samples_of(log_shading, frame.samples, threads).T, dtype=np.float64)
     return percentile(largest_channel(frame.sampled / shading), WHITE_PERCENTILE) / WHITE
 
 
 def layers(
-    frame: FullImage, log_shading: Array, scale: float, threads: int, explain: Callable[[], Evidence] | None = None
+    frame: FullImage,
+    log_shading: FullShading,
+    scale: float,
+    threads: int,
+    explain: Callable[[], Evidence] | None = None,
+    adjust: Callable[..., None] | None = None,
 ) -> Decomposition:
-    arrays = *compose(frame.pixels, log_shading, scale, frame.mask, threads), frame.pixels
+    arrays = *compose(frame.pixels, log_shading, scale, frame.mask, threads, adjust), frame.pixels
     reflectance, shading, image = (array[..., 0] if array.shape[2] == 1 else array for array in arrays)
     return Decomposition(reflectance, shading, image, frame.alpha, frame.mask, explain, tags=frame.tags)
 
 
 def _explain(frame: FullImage, options: Options, threads: int) -> Evidence:
-    return judge(options.method, frame.picture(options.method.working_pixels, threads), options.tileable, True, threads)
+    shown, wrap, margins = _posed(frame.picture_for(options.method, threads), options)
+    evidence = judge(options.method, shown, wrap, True, threads)
+    return evidence if margins is None else dataclasses.replace(evidence, maps=middle_maps(evidence.maps, margins))

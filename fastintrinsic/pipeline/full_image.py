@@ -15,7 +15,7 @@ from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import fill_outside
 from fastintrinsic.kernels.imaging.resample import shrink
 from fastintrinsic.kernels.imaging.tones import LARGEST, clamp
-from fastintrinsic.methods.base import WorkingImage
+from fastintrinsic.methods.base import Method, WorkingImage
 
 PEAK_PERCENTILE = 99
 SAMPLES = 8192  # pixels behind each percentile
@@ -47,7 +47,9 @@ class FullImage:
             inside = None
         alpha = None if source.alpha is None else source.alpha.copy()  # a result shares nothing with its input
         pixels = np.empty_like(given) if source is image else given  # the caller's own stays as it is
-        if not clamp(given, inside, pixels, threads):
+        # Plain codes come from a table of finite values that are not negative.
+        plain = isinstance(image, np.ndarray) and image.dtype.kind == "u"
+        if not plain and not clamp(given, inside, pixels, threads):
             raise ValueError(
                 f"the image contains NaN, infinity or values past {LARGEST:g}; replace them, or mask them out"
             )
@@ -59,6 +61,10 @@ class FullImage:
     @property
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
+
+    def picture_for(self, method: Method, threads: int, otherwise: int | None = None) -> WorkingImage:
+        """The picture at the method's working size or, if it sets none, at up to `otherwise` pixels."""
+        return self.picture(method.working_size(math.prod(self.shape)) or otherwise, threads)
 
     def picture(self, most_pixels: int | None, threads: int) -> WorkingImage:
         """The image divided by `peak`, and shrunk if it has more than `most_pixels`."""

@@ -9,8 +9,8 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.painted import read_labels
+from fastintrinsic.kernels.imaging.enlarge import Enlarged, all_of
 from fastintrinsic.kernels.imaging.pyramid import blur
-from fastintrinsic.kernels.imaging.resample import enlarge
 from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
 from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System, Ties
@@ -94,8 +94,8 @@ def apply_hints(
         [potential(seen, _without_pattern(view[1])) for seen, view in zip(channels, views, strict=True)]
     )
     if correction.shape != planes.shape:
-        guide = logarithm(colors.mean(axis=0))
-        correction = enlarge(correction, guide, picture.brightness[..., None], 1, FLOOR, tileable, threads)
+        enlarged = Enlarged(correction, colors.mean(axis=0), picture.brightness[..., None], 1, tileable, FLOOR)
+        correction = all_of(enlarged, threads)
     return _without_lines(planes + correction, correction.mean(axis=0), picture, hints).reshape(log_shading.shape)
 
 

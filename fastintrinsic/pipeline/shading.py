@@ -11,7 +11,7 @@ from fastintrinsic.kernels.solver.poisson import solve_l1
 from fastintrinsic.kernels.solver.solve import solve, solve_roughly
 from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.methods.base import Evidence, Method, WorkingImage
-from fastintrinsic.pipeline.tiling import with_margins
+from fastintrinsic.pipeline.tiling import middle_maps, with_margins
 
 BLACK_WEIGHT = 1e-4  # lets shading run smoothly through a black area without being bent by it
 
@@ -58,9 +58,8 @@ def _judge_tiled(method: Method, picture: WorkingImage, explain: bool, threads: 
         return np.ascontiguousarray(array[top : top + height, left : left + width])
 
     arrays = {name: middle(value) for name, value in vars(evidence.system).items() if isinstance(value, np.ndarray)}
-    maps = {name: (middle(vertical), middle(horizontal)) for name, (vertical, horizontal) in evidence.maps.items()}
     system = System(**arrays, periodic=True)  # type: ignore[arg-type]
-    return dataclasses.replace(evidence, system=system, maps=maps, tint=None)
+    return dataclasses.replace(evidence, system=system, maps=middle_maps(evidence.maps, (top, left)), tint=None)
 
 
 def integrate_evidence(evidence: Evidence, threads: int) -> Array:

@@ -1,9 +1,11 @@
 """What a video remembers of the frames since the last cut, so that its layers hold still."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.imaging.flicker import shift_noise
+from fastintrinsic.kernels.imaging.flicker import cells_under, noise_shifter
 from fastintrinsic.kernels.imaging.motion import flow, warp
 from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import blur, double, fill_outside, halve, weighted
@@ -145,15 +147,14 @@ class Shot:
         own = np.minimum(1 - 1 / np.maximum(self._frames - 1, 1), MEMORY)
         self.log_shading = log_shading + np.float32(level + np.log(gain)) + self._keep * broad + own * detail
 
-    def calm(self, frame: FullImage, log_shading: Array, threads: int) -> None:
-        """Add the frame's brightness noise, where it is still, to full-size `log_shading`."""
-        rows, columns = (np.arange(n) * m // n for n, m in zip(frame.shape, self._still.shape, strict=True))
-        still = self._still.take(columns, axis=1).take(rows, axis=0)
-        scale = 1 / (3 * self._exposure)
-        known = still.ravel()[frame.samples]
+    def calming(self, frame: FullImage) -> Callable[..., None]:
+        """The step that adds the frame's brightness noise, where it is still, to its full-size log shading."""
+        rows, columns = map(cells_under, frame.shape, self._still.shape)
+        y, x = np.divmod(frame.samples, frame.shape[1])
+        known, scale = self._still[rows[y], columns[x]], 1 / (3 * self._exposure)
         tones = np.sqrt(frame.sampled[known].mean(axis=1) * (3 * scale))
         limit = 6 * percentile(np.abs(tones - self._average.ravel()[frame.samples[known]]), 50) if known.any() else 0.0
-        shift_noise(frame.pixels, scale, still, self._keep, limit, self._average, log_shading, threads)
+        return noise_shifter(frame.pixels, scale, self._still, self._keep, limit, self._average)
 
 
 def _broadly(sums: Array, halvings: int) -> Array:

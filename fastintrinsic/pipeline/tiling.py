@@ -17,6 +17,18 @@ def with_margins(picture: WorkingImage, margin: int) -> tuple[WorkingImage, tupl
     return WorkingImage(np.pad(picture.planes, ((0, 0), *margins), "wrap"), mask, picture.jpeg), (top, left)
 
 
+def middle_maps(maps: dict[str, tuple[Array, Array]], margins: tuple[int, int]) -> dict[str, tuple[Array, Array]]:
+    """The maps of a picture `with_margins`, cut to the derivatives of the picture itself and those that wrap."""
+    top, left = margins
+    return {
+        name: (
+            vertical[top : len(vertical) + 1 - top, left:-left].copy(),
+            horizontal[top:-top, left : horizontal.shape[1] + 1 - left].copy(),
+        )
+        for name, (vertical, horizontal) in maps.items()
+    }
+
+
 def blend_ends(planes: Array, margins: tuple[int, int]) -> Array:
     """Log shading that tiles, from that of a picture `with_margins`.
 

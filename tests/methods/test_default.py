@@ -7,6 +7,7 @@ from PIL import Image
 import fastintrinsic as fi
 from fastintrinsic.kernels.solver.solve import solve
 from fastintrinsic.pipeline.shading import integrate_evidence
+from fastintrinsic.pipeline.tiling import blend_ends
 from tests import scenes
 
 SHAPE = 256, 256
@@ -149,3 +150,18 @@ def test_it_beats_retinex_and_both_trivial_answers_on_real_ground_truth(data, fo
     means = fi.evaluate(data / folder, ["network", "retinex", "all-shading", "all-reflectance"]).means()
     assert min(means, key=lambda name: means[name]["lmse"]) == "network"
     assert means["network"]["lmse"] < ceiling
+
+
+def test_the_evidence_of_a_tileable_result_is_what_was_solved():
+    result = fi.decompose(scenes.photo()[:160], tileable=True, shading="gray")
+    evidence, margin = result.evidence(), fi.Network.margin
+    assert [share.shape for share in evidence.maps["final"]] == [result.image.shape[:2]] * 2
+    solved = blend_ends(integrate_evidence(evidence, 2)[None], (margin, margin))[0]
+    gap = np.log(result.shading[..., 0]) - solved
+    assert np.percentile(np.abs(gap - np.median(gap)), 95) < 1e-4
+
+
+@pytest.mark.parametrize("method", [fi.Network, fi.Boosted])
+def test_only_a_large_picture_is_shrunk_by_default(method):
+    assert [method().working_size(pixels) for pixels in (999, 960 * 540, 1920 * 1080)] == [999, 960 * 540, 640 * 360]
+    assert method(max_pixels=960 * 540).working_size(1920 * 1080) == 960 * 540

@@ -1,10 +1,9 @@
 """Dividing the light out of full-size pixels."""
 
-import functools
-
 import numpy as np
 
 from fastintrinsic.checks import Array
+from fastintrinsic.kernels.imaging.enlarge import FullShading, strips_of
 from fastintrinsic.kernels.imaging.pixels import load_mask, load_pixels, mask_bytes, store_pixels
 from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.elementary import exp
@@ -15,7 +14,7 @@ from fastintrinsic.kernels.runtime.threads import bands, map_threads
 
 def divide_out(
     pixels: Array,
-    log_shading: Array,
+    log_shading: FullShading,
     gains: Array,
     ceiling: float,
     mask: Array | None,
@@ -28,20 +27,25 @@ def divide_out(
     Returns the sums of each channel inside the mask, before and after, as (2, 3). They leave out the pixels that
     were brighter than `outlier`.
     """
-    work = functools.partial(_divide_out, pixels, log_shading, gains, ceiling, outlier, mask_bytes(mask), out)
-    parts = map_threads(lambda band: work(*band), bands(len(pixels), pixels.shape[1], 1 << 17), threads)
+    arguments = pixels, gains, ceiling, outlier, mask_bytes(mask), out
+
+    def run(band: tuple[int, int]) -> Array:
+        return np.sum([_divide_out(*arguments, *strip) for strip in strips_of(log_shading, *band)], axis=0)
+
+    parts = map_threads(run, bands(len(pixels), pixels.shape[1], 1 << 17), threads)
     return np.sum(parts, axis=0).reshape(2, 3)
 
 
 @kernel
 def _divide_out(
     pixels: Array,
-    log_shading: Array,
     gains: Array,
     ceiling: float,
     outlier: float,
     mask: Array,
     out: Array,
+    log_shading: Array,
+    top: int,
     start: int,
     stop: int,
 ) -> tuple[float, ...]:
@@ -50,9 +54,9 @@ def _divide_out(
     for y in range(start, stop):
         for x in range(0, width, LANES):
             red, green, blue = load_pixels(pixels, y, x)
-            r = red * gains[0] / exp(load_some(log_shading, (0, y, x), width - x))
-            g = green * gains[1] / exp(load_some(log_shading, (last // 2, y, x), width - x))
-            b = blue * gains[2] / exp(load_some(log_shading, (last, y, x), width - x))
+            r = red * gains[0] / exp(load_some(log_shading, (0, y - top, x), width - x))
+            g = green * gains[1] / exp(load_some(log_shading, (last // 2, y - top, x), width - x))
+            b = blue * gains[2] / exp(load_some(log_shading, (last, y - top, x), width - x))
             excess = max(max(max(r, g), b) / ceiling, 1)
             used = load_mask(mask, y, x) if len(mask) else zeros(np.float32) + 1
             r, g, b = (

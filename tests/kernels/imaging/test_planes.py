@@ -5,7 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastintrinsic.kernels.imaging import divide, flicker, layers, motion, pyramid, resample, retinex, tint, tones
+from fastintrinsic.kernels.imaging import (
+    divide,
+    enlarge,
+    flicker,
+    layers,
+    motion,
+    pyramid,
+    resample,
+    retinex,
+    tint,
+    tones,
+)
 from fastintrinsic.kernels.paper import cues
 from tests import scenes
 from tests.reference import planes as twin
@@ -76,9 +87,22 @@ def test_shrinking_and_enlarging(shape, factor, channels, wrap):
     assert_allclose(
         resample.shrink(pixels, mask, 2, small, 2), twin.shrink(np.array([*planes * mask, mask]), small), atol=1e-6
     )
-    shading, guide = random(1, *small, seed=2), random(*small, seed=3) - 1
-    expected = twin.enlarge(shading[0], guide, np.log(planes.mean(axis=0) + 0.01), wrap)
-    assert_allclose(resample.enlarge(shading, guide, pixels, 2, 0.01, wrap, 2)[0], expected, atol=1e-5)
+    shading, brightness = random(channels, *small, seed=2), random(*small, seed=3)
+    guides = np.log(brightness + 0.01), np.log(planes.mean(axis=0) + 0.01)
+    expected = np.array([twin.enlarge(plane, *guides, wrap) for plane in shading])
+    enlarged, places = enlarge.Enlarged(shading, brightness, pixels, 2, wrap, 0.01), np.flatnonzero(mask)
+    assert_allclose(enlarge.all_of(enlarged, 2), expected, atol=1e-5)
+    assert_allclose(enlarge.samples_of(enlarged, places, 2), expected[:, mask], atol=1e-5)
+
+
+def test_strips_give_what_the_whole_enlarged_shading_gives():
+    pixels, gains = random(301, 500, 3), np.ones(3, np.float32)
+    enlarged = enlarge.Enlarged(random(3, 90, 150, seed=1), random(90, 150, seed=2), pixels, 1, False)
+    found = []
+    for log_shading in enlarged, enlarge.all_of(enlarged, 1):
+        divide.divide_out(pixels, log_shading, gains, 1.0, None, out := np.empty_like(pixels), 2)
+        found.append([*layers.compose(pixels, log_shading, 0.7, None, 2), out])
+    assert np.array_equal(*found)
 
 
 @given(shapes, st.sampled_from([(1, 1), (3, 1), (3, 3)]))
@@ -93,8 +117,10 @@ def test_composing(shape, channels):
     assert_allclose(out, twin.divide_out(pixels, log_shading, gains[: channels[0]], 1, mask), rtol=1e-5)
     assert_allclose(sums, np.array([pixels[mask].sum(axis=0), out[mask].sum(axis=0)]) * np.ones(3), rtol=1e-4)
     average, shifted = random(*shape, seed=3), log_shading.copy()
-    steady, noise = twin.shift_noise(pixels, 0.3, mask, 0.8, 0.25, average)
-    flicker.shift_noise(pixels, 0.3, mask, 0.8, 0.25, average, shifted, 2)
+    still = mask[::2, ::3].copy()
+    under = still[np.ix_(*(np.arange(n) * m // n for n, m in zip(shape, still.shape, strict=True)))]
+    steady, noise = twin.shift_noise(pixels, 0.3, under, 0.8, 0.25, average)
+    layers.compose(pixels, shifted, 1, None, 2, flicker.noise_shifter(pixels, 0.3, still, 0.8, 0.25, average))
     assert_allclose(average, steady, atol=1e-6)
     assert_allclose(shifted, log_shading + noise, atol=1e-5)
 
