@@ -27,16 +27,17 @@ from fastintrinsic.training.stages import Plan, each, fit_stages
 from fastintrinsic.training.workplace import VIEWS, needing_train_extra, prepare_scenes, workplace
 
 SHARES = {
-    "room": 33,
-    "yard": 8,
-    "still": 14,
+    "room": 31,
+    "yard": 7,
+    "still": 12,
     "object": 8,
     "ground": 13,
-    "page": 9,
-    "wall": 6,
+    "page": 10,
+    "wall": 7,
     "graphic": 3,
     "draped": 4,
-    "relief": 5,
+    "relief": 4,
+    "figure": 6,
 }
 DETAIL = Plan(28, 6, 1, 0.01)
 DETAIL_SIDES = 96, 128, 128, 160, 192, 256  # of the network's picture, as the last trees meet it in pictures of 256

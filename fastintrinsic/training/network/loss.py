@@ -17,7 +17,7 @@ def _mean(values: Tensor, weights: Tensor) -> Tensor:
 
 
 def _level_error(error: Tensor, weights: Tensor) -> Tensor:
-    return _mean((error - _mean(error, weights)).abs(), weights).mean(0).sum()
+    return _mean((error - _mean(error, weights)).abs(), weights).sum((1, 2, 3))
 
 
 def _step_error(error: Tensor, weights: Tensor, lag: int, knee: float | None = None) -> Tensor:
@@ -26,7 +26,7 @@ def _step_error(error: Tensor, weights: Tensor, lag: int, knee: float | None = N
     for axis in 0, 1:
         size = change(error, axis, lag).abs()
         size = size if knee is None else torch.log1p(size / knee) * knee
-        total = total + _mean(size, torch.minimum(*ends(weights, axis, lag))).mean(0).sum()
+        total = total + _mean(size, torch.minimum(*ends(weights, axis, lag))).sum((1, 2, 3))
     return total
 
 
@@ -36,7 +36,7 @@ def _unevenness(error: Tensor, paint: Tensor, weights: Tensor, lag: int) -> Tens
     for axis in 0, 1:
         both = torch.minimum(*ends(weights, axis, lag))
         same = change(paint, axis, lag).abs().sum(1, keepdim=True) < SAME_PAINT
-        total = total + _mean(torch.log1p(change(error, axis, lag).abs() / 0.07) * 0.07 * same, both).mean(0).sum()
+        total = total + _mean(torch.log1p(change(error, axis, lag).abs() / 0.07) * 0.07 * same, both).sum((1, 2, 3))
     return total
 
 
@@ -65,4 +65,5 @@ def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
     share = (shared / (energy + 1e-6)).clamp(0, 1)
     surprise = functional.binary_cross_entropy_with_logits(prediction.odds, share, reduction="none")
     odds = _mean(surprise, (energy.sqrt().clamp(max=0.3) + 0.003) * weights[0]).mean()
-    return total + 0.08 * odds + 0.4 * prediction.mismatch, level.detach()
+    # The root makes a small error on an easy picture, such as a page, count beside a large one in a dark room.
+    return 2 * (0.7 * (total + 0.1)).sqrt().mean() + 0.08 * odds + 0.4 * prediction.mismatch, level.mean().detach()

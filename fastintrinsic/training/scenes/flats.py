@@ -100,6 +100,26 @@ def wall(dice: Dice, materials: Materials, size: int) -> Array:
     return painted(dice, albedo + (paint - albedo) * handwriting(dice, size), dice.count(0, 1))
 
 
+def sky(dice: Dice, size: int) -> Array:
+    """From overcast to deep blue or a sunset, with haze towards the horizon. A sky counts as paint."""
+    hue = np.array([-1, -0.4, 0], np.float32) if dice.chance(0.88) else np.array([0, -0.3, -0.7], np.float32)
+    depth = dice.uniform(0, 1.5) if dice.chance(0.6) else dice.uniform(1.5, 4)
+    clear = _column(np.exp(hue * depth)) * dice.uniform(0.45, 1)
+    haze = np.linspace(0, dice.uniform(0, 1.2) / max(1, depth), size, dtype=np.float32)[:, None]
+    clouds = dice.fractal(size, size * dice.uniform(0.1, 0.35), 0.45) * dice.uniform(0, 1) + dice.uniform(-1.2, 0.3)
+    return 0.85 * (clear + (1 - clear) * np.minimum(clouds.clip(0) + haze, 1))
+
+
+def marked(dice: Dice, albedo: Array) -> Array:
+    """With the markings of an animal or a fruit: patches of another tone, whose edges are soft or grainy."""
+    size = albedo.shape[-1]
+    grain = dice.noise(size, dice.uniform(1, 3), dice.log_uniform(0.3, 3)) * dice.uniform(0, 0.3)
+    field = dice.fractal(size, size * dice.log_uniform(0.1, 0.5), 0.25) - dice.uniform(0, 1.4)
+    cover = np.clip(field * dice.log_uniform(1.5, 25) + grain * 2, 0, 1)
+    color = _column(dice.paint(black=4, white=3, earth=3, vivid=1))
+    return (albedo + (color - albedo) * cover) * np.exp(grain)
+
+
 def graphic(dice: Dice, size: int) -> Array:
     """Clean areas of colour, as in a drawing, a chart or a micrograph."""
     albedo = np.broadcast_to(_column(dice.paint(white=4, pastel=2, gray=1, black=1, vivid=2)), (3, size, size))

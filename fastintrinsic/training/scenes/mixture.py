@@ -31,18 +31,16 @@ class Mixture:
         return cls(materials, {kind: paths for kind, paths in found.items() if paths})
 
     def draw(self, dice: Dice, size: int, shares: Mapping[str, float], shrunk: bool = False) -> ImageWithTruth:
-        """`shares` weighs the kinds of view, and "page", "ground", "wall", "graphic", "draped" and "relief"."""
+        """`shares` weighs the kinds in TRACED, and page, ground, wall, graphic, draped, relief and figure."""
         kind = dice.pick(**{kind: share for kind, share in shares.items() if kind not in TRACED or kind in self.views})
-        if kind == "relief":
-            albedo, shading, weight = self._relief(dice, size)
-        else:
-            albedo, shading, weight = (self._traced if kind in TRACED else self._flat)(dice, size, kind)
-        if kind in ("room", "yard", "still", "draped") and dice.chance(0.25):
+        builders = dict.fromkeys(TRACED, self._traced) | {"relief": self._relief, "figure": self._figure}
+        albedo, shading, weight = builders.get(kind, self._flat)(dice, size, kind)
+        if kind in ("room", "yard", "still", "draped", "figure") and dice.chance(0.25):
             shading = light.with_sheen(dice, albedo, shading)
         if kind != "object" and dice.chance(0.03):
             mask = blobs(dice, size, size * dice.uniform(0.2, 0.7), -0.3, 0.1) > 0.5
             weight = weight * mask if mask.mean() > 0.2 else weight
-        turns = dice.count(0, 3) if dice.chance(0.05 if kind in ("room", "yard") else 0.4) else 0
+        turns = dice.count(0, 3) if dice.chance(0.05 if kind in ("room", "yard", "figure") else 0.4) else 0
         scene = Layers(*(np.rot90(layer, turns, (-2, -1)) for layer in (np.maximum(albedo, 1e-3), shading, weight)))
         return photograph(dice, scene, shrunk)
 
@@ -62,8 +60,10 @@ class Mixture:
             albedo = albedo**0.6 * dice.paint(earth=1)[:, None, None] ** 0.7
         if dice.chance(0.3):
             albedo = flats.mottled(dice, albedo, 0.04 if kind == "room" else 0.15)
-        if dice.chance({"object": 0.6, "still": 0.3, "yard": 0.15}.get(kind, 0.06)):
+        if dice.chance({"object": 0.5, "still": 0.3, "yard": 0.15}.get(kind, 0.06)):
             albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1), kind == "object")
+        if dice.chance({"object": 0.25, "still": 0.06}.get(kind, 0)):
+            albedo = flats.marked(dice, albedo)
         if kind == "object" and dice.chance(0.5):
             shading = shading * reliefs.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
         if kind != "object":
@@ -103,7 +103,7 @@ class Mixture:
             shading = light.with_bounced_color(dice, albedo, shading)
         return Layers(albedo, shading, np.ones((size, size), np.float32))
 
-    def _relief(self, dice: Dice, size: int) -> Layers:
+    def _relief(self, dice: Dice, size: int, _: str) -> Layers:
         albedo = dice.paint(white=4, gray=1, pastel=1, earth=2, vivid=1)[:, None, None] * np.ones((size, size), "f4")
         if dice.chance(0.5):
             albedo = painted(dice, flats.mottled(dice, albedo, 0.1), dice.chance(0.15))
@@ -112,6 +112,33 @@ class Mixture:
             albedo = flats.texture(dice, self.materials, size, "ground") if dice.chance(0.6) else albedo
             albedo, shading = reliefs.strewn(dice, flats.mottled(dice, albedo, 0.25))
         return Layers(albedo, shading * light.smooth_light(dice, size), np.ones((size, size), np.float32))
+
+    def _figure(self, dice: Dice, size: int, _: str) -> Layers:
+        """An object or a skyline before a sky, a plain backdrop, or a scene that is out of focus."""
+        ones, behind = np.ones((3, size, size), np.float32), dice.pick(sky=4, plain=3, blurred=3)
+        if behind == "blurred" and "yard" in self.views:
+            sigma, view = size * dice.log_uniform(0.005, 0.03), self._view(dice, size, "yard")
+            albedo, shading = soften(view.albedo, sigma), soften(view.shading, sigma)
+        elif behind == "plain":
+            albedo = ones * dice.paint(white=4, gray=1, pastel=2, black=1, vivid=1)[:, None, None]
+            shading = light.smooth_light(dice, size)
+        else:
+            albedo, shading = flats.sky(dice, size), ones
+        if "object" in self.views and dice.chance(0.5 if behind == "sky" else 1):
+            front = self._traced(dice, size, "object")
+            tone = dice.paint(black=3, gray=2)[:, None, None] if dice.chance(0.3) else 1
+            paint = front.albedo * tone / (front.albedo.max() + 1e-3) if dice.chance(0.8) else front.albedo
+            lit = front.shading + front.shading.mean() * dice.light(-0.05, 0.1)[:, None, None] * dice.log_uniform(
+                0.1, 2
+            )
+            cover = np.clip(2 * soften(front.weight, 0.7) - 1, 0, 1) * front.weight
+        else:
+            paint, lit = self._relief(dice, size, "")[:2]
+            ridge = dice.fractal(size, size / dice.uniform(1, 4), 0.4) * size * dice.uniform(0.01, 0.2)
+            cover = np.clip(np.arange(size, dtype=np.float32)[:, None] - size * dice.uniform(0.2, 0.7) + ridge, 0, 1)
+        shading = shading / np.percentile(shading[1, ::4, ::4], 80)
+        lit = lit * dice.log_uniform(0.7, 1.4) / (np.percentile(lit[1][cover >= cover.max() / 2], 80) + 1e-4)
+        return Layers(albedo + (paint - albedo) * cover, shading + (lit - shading) * cover, ones[0])
 
     def _shadow(self, dice: Dice, size: int, soft: bool) -> Array:
         if "object" in self.views and dice.chance(0.3):

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.progress import progress_bar
+from fastintrinsic.training.scenes import flats
 from fastintrinsic.training.scenes.dice import Dice, soften
 from fastintrinsic.training.scenes.layers import save_view
 from fastintrinsic.training.scenes.materials import Materials
@@ -67,12 +68,7 @@ def _with_backdrop(dice: Dice, traced: Traced, shot: Shot, kind: str) -> tuple[A
     albedos, shading, cover = traced
     if kind == "object":
         return albedos, shading, cover == 1
-    blue = np.exp(np.array([-1, -0.45, 0], np.float32) * dice.uniform(0, 1.5))[:, None, None]
-    haze = np.linspace(0, dice.uniform(0, 1.2), SIZE, dtype=np.float32)[:, None]
-    clouds = np.clip(
-        dice.fractal(SIZE, dice.uniform(25, 90), 0.45) * dice.uniform(0, 1) + dice.uniform(-0.8, 0.3), 0, 1
-    )
-    sky = 0.85 * (blue + (1 - blue) * np.minimum(clouds + haze, 1))
+    sky = flats.sky(dice, SIZE)
     light = np.percentile(shading[:, ::4, ::4].mean(axis=0), 92) * dice.uniform(0.7, 1.2) * np.ones((3, 1, 1))
     if kind == "room":
         foliage = soften(np.clip(dice.fractal(SIZE, 30, 0.7) * 3 - dice.uniform(0, 4), 0, 1), 0.8)
