@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, PathLike
+from fastintrinsic.checks import READY, Array, PathLike
 from fastintrinsic.color import Image, Tags, is_hdr
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.layers import Saved, layer_paths, save_layers
+from fastintrinsic.kernels.edits.gains import move_gains
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.base import Evidence
-from fastintrinsic.pipeline.edits.calibrate import GRAY_CARD, card_gains, move_gains
+from fastintrinsic.pipeline.edits.calibrate import GRAY_CARD, card_gains
 from fastintrinsic.pipeline.edits.recolor import Color, repaint
 from fastintrinsic.pipeline.edits.regions import Region
 from fastintrinsic.pipeline.preview import notebook_png, side_by_side
@@ -71,13 +73,15 @@ class Decomposition:
             refuse_existing(path, overwrite)
         return Saved(paths, save_layers(layer_images(self), paths, {}, overwrite, thread_count(threads), depth=depth))
 
-    def calibrate(self, region: Region, reflectance: ArrayLike = GRAY_CARD) -> "Decomposition":
+    def calibrate(
+        self, region: Region, reflectance: ArrayLike = GRAY_CARD, *, threads: int | None = None
+    ) -> "Decomposition":
         """A new result in which the patch `region`, an array or a mask file, has this linear `reflectance`.
 
         That is a grey level or (r, g, b). One gain for each channel moves between the layers, which still multiply
         back to the image. What would take reflectance past 1 stays in the shading.
         """
-        return rescaled(self, card_gains(self.reflectance, self.mask, region, reflectance))
+        return rescaled(self, card_gains(self.reflectance, self.mask, region, reflectance), threads)
 
     def recolor(self, region: Region, color: Color, *, linear: bool | None = None, threads: int | None = None) -> Image:
         """The picture with `region` repainted, under the same light.
@@ -90,9 +94,13 @@ class Decomposition:
         return Image(pixels, self.alpha, tags=self.tags)
 
 
-def rescaled(result: Decomposition, gains: Array) -> Decomposition:
+def rescaled(result: Decomposition, gains: Array, threads: int | None) -> Decomposition:
     """The result with its reflectance multiplied by a gain for each channel."""
-    reflectance, shading = move_gains(result.reflectance, result.shading, result.mask, gains)
+    paint, light = (
+        np.require(np.atleast_3d(layer), np.float32, READY) for layer in (result.reflectance, result.shading)
+    )
+    moved = move_gains(paint, light, result.mask, np.resize(gains, 3).astype(np.float32), thread_count(threads))
+    reflectance, shading = (layer.reshape(result.reflectance.shape) for layer in moved)
     return replace(result, reflectance=reflectance, shading=shading)
 
 

@@ -31,7 +31,7 @@ class Product(NamedTuple):
 
 def _scaled_layers(result: Decomposition, gains: Array, mask: Array | None, threads: int) -> Decomposition:
     channels = gains.mean(axis=(1, 2))
-    return rescaled(result, channels if result.image.ndim == 3 else channels.mean(keepdims=True))
+    return rescaled(result, channels if result.image.ndim == 3 else channels.mean(keepdims=True), threads)
 
 
 def _scaled_delit(image: Image, gains: Array, mask: Array | None, threads: int) -> Image:

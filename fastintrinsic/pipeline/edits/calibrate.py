@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array
+from fastintrinsic.kernels.solver.grid import bounding_box
 from fastintrinsic.pipeline.edits.regions import Region, as_cover
-from fastintrinsic.pipeline.full_image import largest_channel
 
 GRAY_CARD = 0.18
 
@@ -29,19 +29,8 @@ def card_gains(paint: Array, mask: Array | None, card: Region, reflectance: Arra
     if not cover.any():
         raise ValueError("the card's region is empty, or lies outside the mask")
     # The median, because a loosely painted region takes in the card's edge and lettering.
-    found = np.median(np.atleast_3d(paint)[cover > cover.max() / 2], axis=0)
+    box = bounding_box(cover)
+    found = np.median(np.atleast_3d(paint)[box][cover[box] > cover[box].max() / 2], axis=0)
     if found.min() <= 0:
         raise ValueError("the card is black in at least one channel, so it cannot set the scale")
     return (known[: len(found)] / found).astype(np.float32)
-
-
-def move_gains(reflectance: Array, shading: Array, mask: Array | None, gains: Array) -> tuple[Array, Array]:
-    """New layers with the same product, inside the mask, and with no reflectance over 1."""
-    paint, light = np.atleast_3d(reflectance) * gains, np.atleast_3d(shading) / gains
-    excess = np.maximum(largest_channel(paint), 1)[..., None]
-    paint /= excess
-    light *= excess
-    paint, light = paint.reshape(reflectance.shape), light.reshape(shading.shape)
-    if mask is not None:
-        paint[~mask], light[~mask] = reflectance[~mask], shading[~mask]
-    return paint, light

@@ -7,7 +7,7 @@ from fastintrinsic.kernels.imaging.resample import shrink_planes
 from fastintrinsic.kernels.solver.grid import edges_inside
 from fastintrinsic.kernels.solver.parts import label_parts
 from fastintrinsic.methods.base import WorkingImage
-from fastintrinsic.pipeline.edits.planes import logarithm, nearest
+from fastintrinsic.pipeline.edits.planes import dilate, logarithm, nearest
 
 OUTLIER = 8  # times the picture's peak: a hot pixel or the sun, which has no say in the mean colour
 # Islands are one material if they are this close in log chromaticity, log contrast and log brightness.
@@ -23,20 +23,25 @@ def level_islands(log_shading: Array, picture: WorkingImage, mask: Array, tileab
     `mask` is at full size, where islands that touch at the picture's size are still apart.
     """
     cores = shrink_planes(mask[None].astype(np.float32), picture.inside.shape, threads)[0] > 0.999
-    cores |= picture.inside & (nearest(cores)[0] > 2 if cores.any() else True)
+    cores |= picture.inside & ~dilate(cores, 5)  # islands too thin to have one
     wy, wx = (edges.astype(np.float32) for edges in edges_inside(cores, tileable))
-    islands = np.unique(label_parts(wy, wx)[0][cores], return_inverse=True)[1]
+    islands = label_parts(wy, wx)[0][cores]
+    islands = (np.cumsum(np.bincount(islands) > 0) - 1)[islands]
     areas = np.bincount(islands)
+
+    def in_cores(planes: Array) -> Array:
+        return planes.reshape(len(planes), -1).compress(cores.ravel(), axis=1)
 
     def means(planes: Array) -> Array:
         return np.stack([np.bincount(islands, plane) / areas for plane in planes]) + 1e-9
 
-    colors, light = np.minimum(picture.planes[:, cores], OUTLIER), log_shading[:, cores]
+    colors, light = np.minimum(in_cores(picture.planes), OUTLIER), in_cores(log_shading)
     before, after = means(colors), means(colors * np.exp(-light))
-    grain = means(_grain(logarithm(picture.brightness), cores)[None, cores])[0]
+    grain = means(in_cores(_grain(logarithm(picture.brightness), cores)[None]))[0]
     shifts = np.log(after / before) if len(light) == 3 else np.log(after.sum(axis=0) / before.sum(axis=0))[None]
-    log_shading[:, cores] = light + (shifts - np.log(_evening_gains(before, grain, areas)))[:, islands]
-    return np.ascontiguousarray(log_shading[:, *nearest(cores)[1]])
+    light += (shifts - np.log(_evening_gains(before, grain, areas))).astype(np.float32).take(islands, axis=1)
+    rows, columns = nearest(cores)[1]
+    return light.take((np.cumsum(cores) - 1).take(rows * cores.shape[1] + columns), axis=1)
 
 
 def _grain(brightness: Array, cores: Array) -> Array:

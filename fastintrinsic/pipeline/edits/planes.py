@@ -25,12 +25,42 @@ def spread(planes: Array, weights: Array, sigma: float) -> Array:
     return fill_outside(blur(weighted(planes, weights), sigma))
 
 
+def dilate(planes: Array, size: int) -> Array:
+    """The greatest value in each square window of an odd `size`, for a plane or a stack of planes."""
+    return _extremes(planes, size, np.maximum)
+
+
+def erode(planes: Array, size: int) -> Array:
+    return _extremes(planes, size, np.minimum)
+
+
+def _extremes(planes: Array, size: int, extreme: np.ufunc) -> Array:
+    """Each pass doubles the window, which is several times as fast as SciPy's filter."""
+    if planes.ndim == 3:
+        return np.stack([_extremes(plane, size, extreme) for plane in planes])
+    plane, done = np.pad(planes, size // 2, "edge"), 1
+    while step := min(done, size - done):
+        plane = extreme(plane[step:], plane[:-step])
+        plane = extreme(plane[:, step:], plane[:, :-step])
+        done += step
+    return plane
+
+
 def without_ink(planes: Array) -> Array:
     """The planes with their thin dark strokes closed."""
-    from scipy import ndimage
-
     size = 2 * max(2, round(STROKE * max(planes.shape[1:]) / 2)) + 1
-    return ndimage.grey_closing(planes, (1, size, size))
+    return erode(dilate(planes, size), size)
+
+
+def without_pattern(planes: Array, stride: int = 1) -> Array:
+    """The planes without mortar, seams and print. Medians of five pixels, `stride` apart, keep a shadow's step."""
+    for _ in range(4):  # down and across in turn
+        height = planes.shape[1]
+        rows = planes.take(np.arange(-2 * stride, height + 2 * stride), axis=1, mode="clip")
+        a, b, c, d, e = (rows[:, k * stride : k * stride + height] for k in range(5))
+        low, high = np.maximum(np.minimum(a, b), np.minimum(c, d)), np.minimum(np.maximum(a, b), np.maximum(c, d))
+        planes = np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), e)).swapaxes(1, 2)
+    return np.ascontiguousarray(planes)
 
 
 def nearest(known: Array) -> tuple[Array, tuple[Array, Array]]:
