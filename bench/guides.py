@@ -53,11 +53,17 @@ def shadows():
     drawn = np.where(np.abs(scenes.smooth(region, 2) - 0.5)[..., None] < 0.35, MARK, photo.pixels)
     save("shadow", drawn, fi.delight(photo, region=region), ground)
 
-    photo = shaded(photograph("brick", (1.6, 0.9, 0.6)), X + bumps < 0.6 * Y + 90, 1.5)
-    strokes = np.zeros((512, 512), np.uint8)
-    strokes[380:392, 40:200] = strokes[120:132, 300:460] = 1
-    layers = (0.6 * fi.decompose(photo, hints=hints).reflectance for hints in (None, fi.Hints(strokes)))
-    save("hints", np.where(strokes[..., None], MARK, photo.pixels), *layers)
+
+def hints():
+    """Two patches that look exactly alike, of which one is a shadow and the other a stain. No model can know which."""
+    patch = np.hypot(X - 130, 0.62 * (Y - 300)) + 7 * scenes.noise((512, 512), 22) < 85
+    dark = scenes.smooth(patch | np.roll(patch, 252, 1), 1.5)
+    photo = fi.Image(photograph("brick", (1.6, 0.9, 0.6)) * scenes.paint(dark, [0.35, 0.37, 0.42], [1, 1, 1]))
+    material = (abs(X - 130) < 45) & ((abs(Y - 300) < 6) | (abs(Y - 70) < 6))
+    light = np.roll(material, 252, 1)
+    results = (fi.decompose(photo, hints=given) for given in (None, fi.Hints(material, light)))
+    drawn = np.where(material[..., None], MARK, np.where(light[..., None], [0, 1, 1], photo.pixels))
+    save("hints", drawn, *(0.6 * result.reflectance for result in results))
 
 
 def atlas():
@@ -86,7 +92,7 @@ def page():
 
 def main():
     FOLDER.mkdir(exist_ok=True)
-    for build in recolor, shadows, atlas, photo_set, page:
+    for build in recolor, shadows, hints, atlas, photo_set, page:
         build()
 
 

@@ -90,3 +90,12 @@ def classifiers(light_angle=90):
     """The shipped grey-scale classifiers, as the twin of the paper's pipeline takes them."""
     pairs = (fi.shipped_model("tappen").classifier(light_angle, axis) for axis in (0, 1))
     return [(filters, stumps.thresholds, stumps.signed_shares) for stumps, filters in pairs]
+
+
+def bricks(shape=(192, 192), lean=0.1):
+    """Courses that run downwards, with pale mortar."""
+    y, x = np.indices(shape)
+    course, across = np.divmod(x - lean * y, 22)
+    brick, along = np.divmod(y + lean * x + 30 * course, 60)
+    clay = np.exp(0.05 * np.sin(7 * course + 3 * brick) + 0.03 * noise(shape, 1))[..., None] * [0.3, 0.14, 0.09]
+    return smooth(np.where(((across < 3) | (along < 3))[..., None], [0.7, 0.6, 0.5], clay), 0.6)

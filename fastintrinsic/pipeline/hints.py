@@ -9,20 +9,22 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.painted import read_labels
-from fastintrinsic.kernels.imaging.enlarge import Enlarged, all_of
-from fastintrinsic.kernels.imaging.pyramid import blur
+from fastintrinsic.kernels.imaging.pyramid import blur, fill_outside, weighted
+from fastintrinsic.kernels.runtime.threads import map_threads
 from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
 from fastintrinsic.kernels.solver.solve import solve_roughly
 from fastintrinsic.kernels.solver.system import System, Ties
 from fastintrinsic.methods.base import WorkingImage
-from fastintrinsic.pipeline.edits.outline import Outline
-from fastintrinsic.pipeline.edits.planes import FLOOR, logarithm
+from fastintrinsic.pipeline.edits.planes import logarithm, without_pattern
+from fastintrinsic.pipeline.edits.steps import Layers, fitted, pyramid
+from fastintrinsic.pipeline.edits.strokes import Strokes
 from fastintrinsic.pipeline.shading import coarse_view
 
 MOST_PIXELS = 20_000  # the correction is found at this size, where texture has averaged out
 KINDS = "same_material", "same_light"
-WEAKEST_LINK = 3e-5
-ITERATIONS = 24
+WEAKEST_LINK, WALL = 3e-5, 0.3  # a link under the second parts two areas
+ITERATIONS = 12
+TIE = 0.2  # the weight that holds a stroke's cell, where a full link has 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,59 +71,57 @@ def apply_hints(
     The correction spreads from the strokes like a potential, through links that are weak across changes
     of brightness without a change of colour. So it is level within a shadow and steps at its outline.
     """
-    planes = log_shading.reshape(-1, *picture.inside.shape)
-    views = [coarse_view(picture, plane, MOST_PIXELS) for plane in planes]
-    colors, _, inside = views[0]
-    strokes = [_cells(labels, mask, inside.shape) for labels in (hints.same_material, hints.same_light)]
-    if not any(len(cells) for cells, _ in strokes):
+    light = log_shading.reshape(-1, *picture.inside.shape)
+    colors, _, inside = coarse_view(picture, light[0], MOST_PIXELS)
+    material, lit = (Strokes.of(labels, mask, inside.shape) for labels in (hints.same_material, hints.same_light))
+    light = light if picture.mask is None else fill_outside(weighted(light, picture.mask), threads)
+    paint = logarithm(picture.planes if len(light) == 3 else picture.brightness[None])
+    paint -= light
+    levels = pyramid(paint, light, inside.shape, threads)
+    coarse = Layers(*map(without_pattern, levels[-1]))
+    errors = np.hstack([material.errors(coarse.paint), -lit.errors(coarse.light)])
+    if not errors.any():
         return log_shading
-    logs = np.stack([_without_pattern(plane) for plane in logarithm(colors)])
+    correction = fitted(_spread(errors, material, lit, colors, inside, tileable, threads), levels, tileable, threads)
+    correction += light
+    return correction.reshape(log_shading.shape)
+
+
+def _spread(
+    errors: Array, material: Strokes, lit: Strokes, colors: Array, inside: Array, tileable: bool, threads: int
+) -> Array:
+    """For each row of `errors`, a plane that has those values on the strokes, up to a constant for each label."""
+    logs = without_pattern(logarithm(colors))
     light = np.log(np.exp(logs).mean(axis=0))
     tones = np.stack([light, logs[0] - logs[2], logs[1] - (logs[0] + logs[2]) / 2])
-    links = _links(blur(tones, 0.6), _shadow_tint(tones, *strokes[0]), inside, tileable)
+    links = _links(blur(tones, 0.6), _shadow_tint(material.deviations(tones)), inside, tileable)
     pull = np.full(light.shape, 0.002 / light.size, np.float32)  # settles the level, and parts without a stroke
+    walls = np.zeros(light.shape, bool)
+    for link in links:
+        walls[: link.shape[0], : link.shape[1]] |= link < WALL
+    more, sources = material.alike(tones, ~walls)
+    cells, order = np.r_[material.cells, lit.cells, more], np.r_[np.arange(errors.shape[1]), sources]
+    groups = np.r_[material.labels, lit.labels + material.labels.max(initial=-1) + 1]
 
-    def potential(seen: Array, shading: Array) -> Array:
-        ties, (wy, wx) = _ties(strokes, [seen - shading, -shading]), links
-        return solve_roughly(System(0 * wy, 0 * wx, wy, wx, tileable, pull, 0 * pull, ties), 1, ITERATIONS)
+    def potential(offsets: Array, start: Array) -> Array:
+        ties, (wy, wx) = Ties(cells, groups[order], offsets[order], TIE), links
+        return solve_roughly(System(0 * wy, 0 * wx, wy, wx, tileable, pull, 0 * pull, ties), 1, ITERATIONS, start)
 
     # A long outline leaks through its many weak links. A trial shows which of them bear the step, and those are cut.
+    # It takes the picture's whole step, so that the outline is the same however much of it the method has missed.
+    whole = np.r_[material.errors(light[None])[0], -lit.errors(light[None])[0]]
+    trial = np.zeros_like(light)
     for _ in range(2):
-        for link, step in zip(links, derivatives(potential(light, 0 * light), tileable), strict=True):
+        trial = potential(whole, trial)
+        for link, step in zip(links, derivatives(trial, tileable), strict=True):
             link[:] = np.maximum(link / (1 + (1 - link) * (step / 0.01) ** 2), WEAKEST_LINK * (link > 0))
-    channels = logs if len(planes) == 3 else [light]
-    correction = np.stack(
-        [potential(seen, _without_pattern(view[1])) for seen, view in zip(channels, views, strict=True)]
-    )
-    if correction.shape != planes.shape:
-        enlarged = Enlarged(correction, colors.mean(axis=0), picture.brightness[..., None], 1, tileable, FLOOR)
-        correction = all_of(enlarged, threads)
-    return _without_lines(planes + correction, correction.mean(axis=0), picture, hints).reshape(log_shading.shape)
+    shares = (errors @ whole / (whole @ whole + 1e-9)).astype(np.float32)
+    return np.stack(map_threads(lambda k: potential(errors[k], shares[k] * trial), range(len(errors)), threads))
 
 
-def _without_pattern(plane: Array) -> Array:
-    """Mortar, seams and print would wall the correction in. A median takes them out, and keeps a shadow's step."""
-    from scipy import ndimage
-
-    return ndimage.median_filter(plane, 5)
-
-
-def _without_lines(log_shading: Array, correction: Array, picture: WorkingImage, hints: Hints) -> Array:
-    """Where the correction moves an edge into one layer, take what is left of that edge out of the other."""
-    brightness, inside = logarithm(picture.brightness), picture.inside
-    if hints.same_material is not None and (shadows := Outline.of(correction, brightness, inside)):
-        logs = logarithm(picture.planes) if len(log_shading) == 3 else brightness
-        log_shading += shadows.line_in(logs - log_shading, inside)
-    if hints.same_light is not None and (paint := Outline.of(-correction, brightness, inside)):
-        log_shading -= paint.line_in(log_shading, inside)
-    return log_shading
-
-
-def _shadow_tint(tones: Array, cells: Array, groups: Array) -> Array:
-    """How warmth and green change with brightness within the strokes of each material."""
-    values = tones.reshape(3, -1)[:, cells]
-    changes = np.array([row - (np.bincount(groups, row) / np.bincount(groups))[groups] for row in values])
-    return changes[1:] @ changes[0] / (changes[0] @ changes[0] + 1e-3 * len(cells) + 1e-9)
+def _shadow_tint(changes: Array) -> Array:
+    """How warmth and green change with brightness, from the changes of all three within each material."""
+    return changes[1:] @ changes[0] / (changes[0] @ changes[0] + 1e-3 * changes.shape[1] + 1e-9)
 
 
 def _links(tones: Array, tint: Array, inside: Array, tileable: bool) -> list[Array]:
@@ -135,21 +135,3 @@ def _links(tones: Array, tint: Array, inside: Array, tileable: bool) -> list[Arr
         usual = 0.004 + (np.median(step[edges][::5]) if edges.any() else 0)
         weights.append(np.maximum(1 / (1 + (step / (2 * usual)) ** 4), WEAKEST_LINK).astype(np.float32) * edges)
     return weights
-
-
-def _cells(labels: Array | None, mask: Array | None, shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """The flat indices, in a plane of `shape`, that full-size strokes touch, and their labels counted from 0."""
-    if labels is None:
-        return np.zeros(0, np.intp), np.zeros(0, np.intp)
-    y, x = np.divmod(np.flatnonzero((labels != 0) if mask is None else (labels != 0) & mask), labels.shape[1])
-    cells = y * shape[0] // labels.shape[0] * shape[1] + x * shape[1] // labels.shape[1]
-    groups, size = np.unique(labels[y, x], return_inverse=True)[1], shape[0] * shape[1]
-    groups, cells = np.divmod(np.unique(groups * size + cells), size)
-    return cells, groups
-
-
-def _ties(strokes: list[tuple[Array, Array]], follow: list[Array]) -> Ties:
-    """From the two kinds of stroke, and for each the plane that the correction must follow."""
-    (cells, groups), (more_cells, more_groups) = strokes
-    offsets = np.r_[follow[0].ravel()[cells], follow[1].ravel()[more_cells]]
-    return Ties(np.r_[cells, more_cells], np.r_[groups, more_groups + groups.max(initial=-1) + 1], offsets, 0.2)

@@ -136,6 +136,16 @@ def test_print_in_a_shadow_stays():
     assert np.abs(found - paint)[shade > 0.05].mean() < 0.05
 
 
+def test_a_region_leaves_no_marks_on_brick():
+    paint, shade = scenes.bricks(), scenes.smooth(np.hypot(X - 96, Y - 96) < 48, 1.5)
+    found = fi.delight(
+        fi.Image(paint * (1 - shade[..., None] * [0.75, 0.68, 0.55])), region=np.hypot(X - 96, Y - 96) < 70
+    )
+    error = np.abs(scenes.smooth(np.log(found.pixels / paint), 1.5))
+    assert error.max() < 1  # a joint that is erased gives 1.45
+    assert error.mean() < 0.03
+
+
 def test_a_region_without_a_shadow_changes_little_and_bad_ones_are_named():
     photo, region = scenes.photo(PAINT, np.ones((192, 192))), np.hypot(X - 96, Y - 96) < 50
     assert np.abs(np.log(fi.delight(photo, region=region).pixels / PAINT)).mean() < 0.03

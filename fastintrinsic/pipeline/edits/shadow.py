@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastintrinsic.checks import Array
+from fastintrinsic.kernels.edits.palette import likelihoods
 from fastintrinsic.kernels.imaging.pyramid import blur, fill_outside, weighted
 from fastintrinsic.kernels.imaging.resample import interpolate, shrink_planes
 from fastintrinsic.kernels.solver.grid import derivatives
@@ -11,8 +12,11 @@ from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.edits.outline import Outline
 from fastintrinsic.pipeline.edits.planes import logarithm, nearest, reduced_shape, spread, without_ink
+from fastintrinsic.pipeline.edits.steps import fitted, pyramid
+from fastintrinsic.pipeline.shading import coarse_view
 
 MOST_PIXELS = 40_000  # light and shade are told apart at this size, where texture has averaged out
+OUTLINE_PIXELS = 140_000  # the outline is traced at this size, and then fitted to the picture
 FAINTEST, CERTAIN = 0.04, 0.35  # log depths: of any shadow, and of one that counts however bold the pattern around it
 SURROUNDINGS, PALETTE = 10, 200  # how far out colours are sampled, in those pixels, and how many
 METHOD_SAY = 0.4  # of the method's shading, where a clear match of colours has 1
@@ -32,13 +36,15 @@ def cast_shadow(picture: WorkingImage, region: Array, log_shading: Array, thread
     stack = np.concatenate([picture.planes, log_shading.mean(axis=0)[None], [region, inside & ~region]], dtype="f4")
     small = shrink_planes(stack, reduced_shape(region.shape, MOST_PIXELS), threads)
     odds, depth = _find(logarithm(blur(small[:3], 0.6)), small[3], small[4] > 0.5, small[5] > 0.5)
-    umbra, outline = _outlined(odds, logarithm(picture.brightness), region, threads)
+    coarse, _, known = coarse_view(picture, logs[0], OUTLINE_PIXELS)
+    levels = pyramid(logs, np.zeros_like(logs), known.shape, threads)
+    region = (shrink_planes(stack[4:5], known.shape, threads)[0] > 0.5) & known
+    umbra, outline = _outlined(odds, logarithm(coarse.mean(axis=0)), region, threads)
     if outline is None:
         return 0 * logs
-    depths = _local_depths(logs, umbra, inside, outline, depth)
-    shadow = -depths * outline.matte(umbra)
-    shadow += outline.line_in(logs - shadow, inside)
-    return shadow.clip(-1.5 * np.maximum(depths, depth[:, None, None]).clip(0), FAINTEST)
+    depths = _local_depths(levels[-1].paint, umbra, known, outline, depth)
+    shadow = fitted(-depths.astype(np.float32) * outline.matte(umbra), levels, False, threads)
+    return np.minimum(shadow, FAINTEST, out=shadow)
 
 
 def _with_room(region: Array, inside: Array) -> Array:
@@ -82,11 +88,11 @@ def _find(logs: Array, log_shading: Array, region: Array, around: Array) -> tupl
     ring = around & (nearest(region)[0] <= SURROUNDINGS)
     palette = np.argwhere(ring if ring.any() else around)
     palette = palette[np.random.default_rng(0).permutation(len(palette))[:PALETTE]]
-    closeness = _closeness(np.argwhere(region), palette)
+    samples = np.vstack([*np.nonzero(region), logs[:, region]]), np.vstack([palette.T, logs[:, *palette.T]])
     for _ in range(2):
         if not shaded.any() or (depth := np.median(deficits[:3, shaded], axis=1)).mean() < FAINTEST:
             return np.full_like(odds, -1), depth
-        votes = _matches(logs[:, region], logs[:, *palette.T], closeness, depth)
+        votes = _matches(*samples, depth)
         votes += METHOD_SAY * np.clip(2 * deficits[3] / depth.mean() - 0.7, -0.7, 1)
         odds = _agreed(votes, region, logs.mean(axis=0) / depth.mean())
         shaded = odds[region] > 0
@@ -114,27 +120,19 @@ def _upper_class(values: Array) -> Array:
     return upper
 
 
-def _squared_distances(points: Array, others: Array) -> Array:
-    """Between the columns of two arrays."""
-    return np.asarray(sum((row[:, None] - other) ** 2 for row, other in zip(points, others, strict=True)))
+def _matches(samples: Array, palette: Array, depth: Array) -> Array:
+    """1 where a colour is one of the palette's in shadow, -1 where it is one in the light, and 0 if it is neither.
 
-
-def _closeness(places: Array, palette: Array) -> Array:
-    """For each place, weights on the palette that favour the nearest surroundings."""
-    weights = 1 / (_squared_distances(places.T.astype("f4"), palette.T.astype("f4")) + SURROUNDINGS**2) ** 1.5
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def _matches(colors: Array, palette: Array, closeness: Array, depth: Array) -> Array:
-    """1 where a colour is one of the palette's in shadow, -1 where it is one in the light, and 0 if it is neither."""
+    Both are columns of a row, a column and three log channels.
+    """
 
     def likelihood(shade: float, shade_spread: float, color_spread: float) -> Array:
-        def scaled(logs: Array) -> Array:
+        def scaled(points: Array, lift: float) -> Array:
+            logs = points[2:] + lift * depth[:, None]
             along = logs.mean(axis=0) / depth.mean()
-            return np.vstack([along / shade_spread, (logs - along * depth[:, None]) / color_spread])
+            return np.vstack([points[:2], along / shade_spread, (logs - along * depth[:, None]) / color_spread])
 
-        distances = _squared_distances(scaled(colors + shade * depth[:, None]), scaled(palette))
-        return (closeness * np.exp(-np.minimum(distances, 60) / 2)).sum(axis=1)
+        return likelihoods(scaled(samples, shade), scaled(palette, 0), SURROUNDINGS)
 
     lit, shaded = likelihood(0, 0.2, 0.1), likelihood(1, 0.3, 0.15)
     return (shaded - lit) / (shaded + lit + 0.01)
