@@ -60,7 +60,7 @@ def speed():
         runs = [run for run in json.loads(results.read_text())["benchmarks"] if run["extra_info"]]
     groups, leads = {}, {}
     for run in runs:
-        info, seconds = run["extra_info"], run["stats"]["min"]
+        info, seconds = run["extra_info"], min(run["stats"]["min"], run["extra_info"].get("first") or np.inf)
         lead = info.get("peer_time") and info["peer_time"] / seconds
         memory = f"{info['memory'] / 1e6:,.0f}" if info.get("memory") else ""
         memory += f" ({info['peer_memory'] / info['memory']:.1f}x)" if info.get("peer_memory") else ""
@@ -74,8 +74,9 @@ def speed():
             scaling,
             memory,
         )
-        groups.setdefault(Path(run["fullname"].split("::")[0]).stem.removeprefix("test_"), []).append(row)
-        if lead and "commands" not in run["fullname"] and not re.search("`decompose`|boosted|reusing", info["peer"]):
+        group = Path(run["fullname"].split("::")[0]).stem.removeprefix("test_")
+        groups.setdefault(group, []).append(row)
+        if lead and group in ("methods", "blocks") and not re.search("`decompose`|boosted|reusing", info["peer"]):
             leads[f"{info['work'].replace('`', '')}, {info['size']}: {info['peer']}"] = lead
     for name, rows in groups.items():
         fill(
@@ -116,6 +117,8 @@ def speed():
     axes.tick_params(axis="y", labelsize=8)
     save(figure, "speed.png")
     finished.check_returncode()
+    if len(rows) < len(limits.KERNELS):
+        sys.exit("some kernels of bench/speed/limits.py did not run")
 
 
 def errors():

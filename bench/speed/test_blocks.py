@@ -1,4 +1,4 @@
-"""The building blocks."""
+"""The building blocks. A private one is imported in its own test, so that a change to it costs only that row."""
 
 from functools import partial
 
@@ -9,18 +9,13 @@ from sklearn.ensemble import AdaBoostClassifier
 
 import fastintrinsic as fi
 from bench import peers
-from bench.photos import STANDARD, object_mask, photo
-from fastintrinsic.kernels.paper.filters import separate, stump_votes
+from bench.photos import STANDARD
+from bench.speed import inputs, workloads
+from bench.speed.clock import seconds
+from bench.speed.workloads import derivatives, gray
 from fastintrinsic.kernels.runtime.threads import thread_count
-from fastintrinsic.kernels.solver.grid import derivatives
-from fastintrinsic.kernels.trees.growth import TreeGrower
-from fastintrinsic.training.paper import draw_samples
 from tests import scenes
-from tests.reference import gbp, planes, tappen
-
-
-def gray(size):
-    return photo(size).mean(axis=2, dtype=np.float32) / 255
+from tests.reference import gbp
 
 
 def filter_peers(image, filters):
@@ -42,6 +37,8 @@ def test_filter_responses(race, size):
 
 @pytest.mark.parametrize("size", ["256x256", "1080p"])
 def test_fused_classifier(race, size):
+    from fastintrinsic.kernels.paper.filters import separate, stump_votes
+
     image = gray(size)
     filters, thresholds, shares = map(np.concatenate, zip(*scenes.classifiers(), strict=True))
     terms = separate(filters)
@@ -63,6 +60,8 @@ def test_fused_classifier(race, size):
 
 @pytest.mark.parametrize("peer", ["scikit-learn", "LightGBM"])
 def test_adaboost(race, peer):
+    from fastintrinsic.training.paper import draw_samples
+
     samples = draw_samples(np.random.default_rng(1), 2200, 90)
     features, labels = samples.responses(), samples.labels
     rivals = {
@@ -76,13 +75,7 @@ def test_adaboost(race, peer):
 
 @pytest.mark.parametrize(("size", "tolerance"), [("256x256", 0), ("256x256", 1e-3), ("1080p", 1e-3), ("12 MP", 1e-3)])
 def test_propagate(race, size, tolerance):
-    small = next(tappen.fields(planes.decode(photo("256x256") / 255), scenes.classifiers()))
-    height, width = gray(size)[1:].shape
-    shapes = (height, width), (height - 1, width), (height, width - 1)
-    field = [
-        np.pad(part, [(0, n - m) for n, m in zip(shape, part.shape, strict=True)], "wrap").astype(np.float32)
-        for part, shape in zip(small, shapes, strict=True)
-    ]
+    field = inputs.field(size)
     rivals = {"NumPy twin, 200 sweeps": partial(gbp.propagate, *field)} if not tolerance else {}
     race(
         f"`propagate`, {'default stopping' if tolerance else '200 sweeps'}",
@@ -106,25 +99,22 @@ def test_integrate_rectangle(race, size):
 @pytest.mark.parametrize("size", ["512x512", "1009x1013", "1080p", "12 MP"])
 @pytest.mark.parametrize("kind", ["object mask", "weights 1e-4 to 1"])
 def test_integrate(race, kind, size):
-    changes = derivatives(np.log(gray(size) ** 2.2 + 0.003))
-    targets = [change * (np.abs(change) < 0.1) for change in changes]
-    options = (
-        {"mask": object_mask(size)}
-        if kind == "object mask"
-        else {"weights": [np.maximum(1e-4 / (c * c / 4 + 1e-4), 1e-4) for c in changes]}
-    )
-    rivals = {}
-    if size in ("512x512", "1080p"):
-        exact = fi.integrate(*targets, **options, tolerance=2e-5)
-        assert (fi.integrate(*targets, **options) - exact).std() < 1e-3 * exact.std()
-        runs = 3 if (size, kind) == ("512x512", "object mask") else 1
-        seconds = min(peers.amg_seconds(exact, *targets, **options) for _ in range(runs))
-        rivals = {"PyAMG" if seconds < peers.PATIENCE else "PyAMG, stopped before it got there": seconds}
-    race(f"`integrate`, {kind}", size, partial(fi.integrate, *targets, **options), rivals)
+    masked = kind == "object mask"
+    ours, rivals = workloads.integrate(size, masked), {}
+    if size == "512x512" or (size == "1080p" and masked):
+        exact = ours(tolerance=2e-5)
+        assert (ours() - exact).std() < 1e-3 * exact.std()
+        runs = 3 if size == "512x512" and masked else 1
+        time = min(peers.amg_seconds(exact, *ours.args, **ours.keywords) for _ in range(runs))
+        rivals = {"PyAMG" if time < peers.PATIENCE else "PyAMG, stopped before it got there": time}
+    large = size == "12 MP"
+    race(f"`integrate`, {kind}", size, ours, rivals, threaded=not large, traced=masked or not large, warm=large)
 
 
 def test_tree_training(race):
     """LightGBM's trees are free to differ from node to node, so they fit more in a round than ours."""
+    from fastintrinsic.kernels.trees.growth import TreeGrower
+
     rng = np.random.default_rng(0)
     codes = rng.integers(128, size=(57, 1_000_000), dtype=np.int8)
     signal = np.tanh(codes[:8] / 32 - 2)
@@ -151,9 +141,11 @@ def test_tree_training(race):
         }
         return lightgbm.train(settings, lightgbm.Dataset(rows, labels), 30)
 
+    boosters = []
+    rivals = {"LightGBM": seconds(lambda: boosters.append(theirs()))}
     losses = [
         np.mean(np.logaddexp(0, scores) - labels * scores)
-        for scores in (ours(), theirs().predict(rows, raw_score=True))
+        for scores in (ours(), boosters[0].predict(rows, raw_score=True))
     ]
     assert losses[0] < 1.02 * losses[1]
-    race("tree training, 30 of depth 6", "1M x 57", ours, {"LightGBM": theirs})
+    race("tree training, 30 of depth 6", "1M x 57", ours, rivals, threaded=False, traced=False, warm=True)

@@ -1,4 +1,4 @@
-"""Whole decompositions and jobs, through the API and `compat`."""
+"""Whole decompositions, scores and files, through the API and `compat`."""
 
 from functools import partial
 
@@ -8,8 +8,8 @@ import pytest
 import fastintrinsic as fi
 from bench import peers
 from bench.photos import STANDARD, linear, object_mask, photo
+from bench.speed import workloads
 from fastintrinsic.compat import intrinsic
-from fastintrinsic.kernels.runtime import memory
 from tests import scenes
 from tests.reference import planes, tappen
 
@@ -36,6 +36,8 @@ def test_paper_against_its_twin(race):
 
 
 def test_memory_pool(race, monkeypatch):
+    from fastintrinsic.kernels.runtime import memory
+
     def without():
         with monkeypatch.context() as patched:
             patched.setattr(memory, "LARGEST", 0)
@@ -52,13 +54,35 @@ def test_to_srgb(race, size):
 
 
 @pytest.mark.parametrize("size", ["256x256", "1080p"])
-@pytest.mark.parametrize("name", ["lmse", "si_mse", "cielab_distance"])
+@pytest.mark.parametrize("name", ["lmse", "si_mse", "cielab_distance", "pair_disagreement", "light_variation", "whdr"])
 def test_metrics(race, name, size):
     found, true = (fi.decompose(photo(size), method=method) for method in ("network", "retinex"))
-    layers = {"reflectance": found.reflectance, "reference": true.reflectance}
-    if name != "cielab_distance":
-        layers |= {"shading": found.shading, "true_shading": true.shading, "true_reflectance": layers.pop("reference")}
-    race(f"`metrics.{name}`", size, partial(getattr(fi.metrics, name), **layers), threaded=False)
+    ours = partial(getattr(fi.metrics, name), found.reflectance, true.reflectance)
+    if name in ("lmse", "si_mse"):
+        truth = {"true_reflectance": true.reflectance, "true_shading": true.shading}
+        ours = partial(ours.func, reflectance=found.reflectance, shading=found.shading, **truth)
+    elif name == "light_variation":
+        ours = partial(ours.func, ours.args)
+    elif name == "whdr":
+        places = np.random.default_rng(0).random((200, 2))
+        points = [{"id": k, "x": x, "y": y, "opaque": True} for k, (x, y) in enumerate(places)]
+        pairs = [{"point1": k, "point2": k + 1, "darker": "E", "darker_score": 1} for k in range(199)]
+        ours = partial(ours.func, found.reflectance, {"intrinsic_points": points, "intrinsic_comparisons": pairs})
+    race(f"`metrics.{name}`", size, ours, threaded=False)
+
+
+@pytest.mark.parametrize("size", ["256x256", "1080p"])
+@pytest.mark.parametrize("name", ["retinex", "weiss", "score_image"])
+def test_other_compat(race, name, size):
+    gray, mask = linear(size).mean(axis=2), object_mask(size)
+    arguments = {
+        "retinex": lambda: (gray, mask, 0.1),
+        "weiss": lambda: (gray, gray[..., None] * np.linspace(0.5, 1, 3), mask),
+        "score_image": lambda: (gray, gray, gray[::-1], gray[::-1], mask),
+    }
+    race(
+        f"`compat` `{name}`", size, partial(getattr(intrinsic, name), *arguments[name]()), threaded=False, traced=False
+    )
 
 
 @pytest.mark.parametrize("kind", ["full frame", "object mask", "L1, full frame"])
@@ -77,62 +101,23 @@ def test_compat(race, kind):
 
 @pytest.mark.parametrize("size", ["256x256", "1080p"])
 def test_sequence(race, size):
-    frames = [np.uint8(photo(size) * gain) for gain in np.linspace(0.5, 1, 8)]
-    race(
-        "`decompose_sequence`, 8 frames",
-        size,
-        partial(fi.decompose_sequence, frames),
-        {"NumPy": partial(peers.weiss, np.float32(frames))},
-    )
-
-
-@pytest.mark.parametrize("size", STANDARD)
-def test_delight(race, size):
-    race("`delight`", size, partial(fi.delight, photo(size)), {"plain `decompose`": partial(fi.decompose, photo(size))})
-
-
-@pytest.mark.parametrize("size", ["512x512", "1080p"])
-@pytest.mark.parametrize("option", ["hints", "tileable"])
-def test_options(race, option, size):
-    image = photo(size)
-    strokes = np.zeros(image.shape[:2], np.uint8)
-    strokes[40:50, 20:90] = strokes[300:310, 200:280] = strokes[440:450, 400:470] = 1
-    value = {"hints": fi.Hints(strokes), "tileable": True}[option]
-    race(
-        f"`decompose` with `{option}`",
-        size,
-        partial(fi.decompose, image, **{option: value}),
-        {"plain `decompose`": partial(fi.decompose, image)},
-    )
+    ours = workloads.sequence(size)
+    race("`decompose_sequence`, 8 frames", size, ours, {"NumPy": partial(peers.weiss, np.float32(*ours.args))})
 
 
 @pytest.mark.parametrize("size", ["256x256", "1080p"])
-def test_recolor(race, size):
-    ours = partial(fi.decompose(photo(size)).recolor, object_mask(size), "#3cb371")
-    race("`recolor`, a third of the picture", size, ours, {"plain `decompose`": partial(fi.decompose, photo(size))})
+def test_video(race, size):
+    rivals = {"a `decompose` call for each": workloads.stills(size)}
+    race(f"`decompose_video`, {workloads.FRAMES} frames", size, workloads.video(size), rivals)
 
 
-def test_video(race):
-    frames = [photo((1080, 2000))[:, 4 * k : 4 * k + 1920].copy() for k in range(10)]
-
-    def ours(threads=None):
-        return sum(1 for _ in fi.decompose_video(frames, threads=threads))
-
-    race(
-        "`decompose_video`, 10 frames",
-        "1080p",
-        ours,
-        {"10 `decompose` calls": lambda: sum(1 for _ in map(fi.decompose, frames))},
-    )
-
-
-@pytest.mark.parametrize("size", STANDARD)
+@pytest.mark.parametrize("size", ["256x256", "12 MP"])
 def test_files(race, tmp_path, size):
     fi.write_image(path := tmp_path / "a.jpg", planes.decode(photo(size) / np.float32(255)), clip=True)
     race("`read_image`, JPEG", size, partial(fi.read_image, path), {"OpenCV": partial(peers.read_linear, path)})
 
 
-@pytest.mark.parametrize("size", STANDARD)
+@pytest.mark.parametrize("size", ["256x256", "12 MP"])
 def test_write(race, tmp_path, size):
     pixels = fi.decompose(photo(size)).reflectance
     ours = partial(fi.write_image, tmp_path / "a.png", pixels, overwrite=True)

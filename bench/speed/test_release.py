@@ -1,0 +1,101 @@
+"""This tree against the first release, which is unpacked from git and run in processes of its own."""
+
+import multiprocessing
+import subprocess
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+
+from bench.speed import inputs, workloads
+from bench.speed.clock import seconds
+from bench.speed.processes import RELEASE, command, peak_bytes, time_in, unpack_release
+
+PEER = "the first release"
+CALLS = [
+    ("`decompose`, the default method", "1080p", "decompose", {}),
+    ("`decompose`, the default method", "12 MP", "decompose", {}),
+    ("`decompose`, boosted", "1080p", "decompose", {"method": "boosted"}),
+    ("`decompose` with `tileable`", "1080p", "decompose", {"tileable": True}),
+    ("`delight`", "1080p", "delight", {}),
+    ("`recolor`, a third of the picture", "1080p", "recolor", {}),
+    ("`integrate`, object mask", "1080p", "integrate", {"masked": True}),
+    ("`integrate`, weights 1e-4 to 1", "1080p", "integrate", {"masked": False}),
+    ("`decompose_sequence`, 8 frames", "1080p", "sequence", {}),
+]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """Its `tree`, the seconds of its `first_run`, which fills its cache, and a function to `time` a workload."""
+    tree = tmp_path_factory.mktemp("release")
+    try:
+        unpack_release(tree)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip(f"git cannot find commit {RELEASE}; use a clone with the whole history")
+    first_run = seconds(partial(command, "decompose", inputs.jpeg(tree, "256x256"), "-o", tree / "out", tree=tree))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+
+        def time(workload, *arguments, **options):
+            return process.submit(time_in, tree, workload, arguments, options).result()
+
+        yield SimpleNamespace(tree=tree, first_run=first_run, time=time)
+
+
+@pytest.fixture
+def plain_race(race):
+    return partial(race, threaded=False, traced=False)
+
+
+@pytest.mark.parametrize(("work", "size", "workload", "options"), CALLS, ids=[f"{c[0]}, {c[1]}" for c in CALLS])
+def test_call(plain_race, release, work, size, workload, options):
+    ours = getattr(workloads, workload)(size, **options)
+    plain_race(work, size, ours, {PEER: release.time(workload, size, **options)})
+
+
+def test_propagate(plain_race, release):
+    field = inputs.field("256x256")
+    plain_race(
+        "`propagate`, 200 sweeps", "256x256", workloads.propagate(field), {PEER: release.time("propagate", field)}
+    )
+
+
+def test_frames(plain_race, release):
+    stills = {f"{PEER}, as stills": workloads.FRAMES * release.time("decompose", "1080p")}
+    plain_race(f"`decompose_video`, {workloads.FRAMES} frames", "1080p", workloads.video("1080p"), stills)
+
+
+def test_video(plain_race, release, tmp_path):
+    ours = partial(command, "video", tmp_path / "a.mp4", "-o", tmp_path, "--overwrite")
+    theirs = partial(ours, tree=release.tree)
+    for count in 3, 30:  # the short one compiles
+        inputs.movie(tmp_path, "1080p", count)
+        time = seconds(theirs)
+    plain_race("`fastintrinsic video`, 30 frames", "1080p", ours, {PEER: time})
+
+
+def test_large_file(plain_race, benchmark, release, tmp_path):
+    run = partial(command, "decompose", inputs.jpeg(tmp_path, "12 MP"), "--overwrite", "-o")
+    theirs = min(seconds(partial(run, tmp_path / "old", tree=release.tree)) for _ in range(2))
+    plain_race("`fastintrinsic decompose`", "12 MP", partial(run, tmp_path / "new"), {PEER: theirs})
+    new, old = (sum(path.stat().st_size for path in (tmp_path / name).iterdir()) for name in ("new", "old"))
+    benchmark.extra_info["work"] += f", with files {new / old:.2f}x as large"
+
+
+def test_first_run(plain_race, release, tmp_path):
+    source, cache = inputs.jpeg(tmp_path, "256x256"), str(tmp_path / "cache")
+    ours = partial(command, "decompose", source, "-o", tmp_path, NUMBA_CACHE_DIR=cache)
+    plain_race("first run ever, the default method", "256x256", ours, {PEER: release.first_run}, warm=True)
+
+
+def test_memory(plain_race, benchmark, release, tmp_path):
+    run, peaks = (
+        partial(peak_bytes, "decompose", inputs.jpeg(tmp_path, (4000, 6000)), "--overwrite", "-o", tmp_path),
+        [],
+    )
+    theirs = seconds(lambda: peaks.append(run(tree=release.tree)))
+    plain_race(
+        "`fastintrinsic decompose`, whole process", "24 MP", lambda: peaks.append(run()), {PEER: theirs}, warm=True
+    )
+    benchmark.extra_info.update(memory=peaks[1], peer_memory=peaks[0])
