@@ -30,6 +30,7 @@ def filter_peers(image, filters):
 def test_filter_responses(race, size):
     image, filters = gray(size), np.random.default_rng(0).choice(fi.filter_bank(), 20, replace=False)
     rivals = filter_peers(image, filters)
+    rivals = dict([*rivals.items()][:1]) if size == "12 MP" else rivals  # the others are slower there
     for rival in rivals.values() if size == "256x256" else ():
         np.testing.assert_allclose(rival(), fi.filter_responses(image, filters), atol=1e-5)
     race("`filter_responses`, 20 filters", size, partial(fi.filter_responses, image, filters), rivals)

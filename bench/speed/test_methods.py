@@ -26,7 +26,13 @@ def test_network(race, size):
 @pytest.mark.parametrize("method", ["boosted", "tappen", "retinex"])
 def test_other_methods(race, method, size):
     rivals = {RETINEX: partial(peers.color_retinex, linear(size))} if size == "512x512" else {}
-    race(f"`decompose`, {method}", size, partial(fi.decompose, photo(size), method=method), rivals)
+    race(
+        f"`decompose`, {method}",
+        size,
+        partial(fi.decompose, photo(size), method=method),
+        rivals,
+        threaded=size != "12 MP",
+    )
 
 
 def test_paper_against_its_twin(race):
@@ -87,12 +93,14 @@ def test_other_compat(race, name, size):
 
 @pytest.mark.parametrize("kind", ["full frame", "object mask", "L1, full frame"])
 def test_compat(race, kind):
-    image, l1 = linear("512x512"), kind.startswith("L1")
-    mask = object_mask("512x512") if kind == "object mask" else np.ones((512, 512), bool)
+    l1 = kind.startswith("L1")
+    size = "256x256" if l1 else "512x512"  # the peer solves twenty times more
+    image = linear(size)
+    mask = object_mask(size) if kind == "object mask" else np.ones(image.shape[:2], bool)
     ours = partial(intrinsic.color_retinex, image, mask, 1.0, 0.075, l1)
     race(
         f"`compat` colour Retinex, {kind}",
-        "512x512",
+        size,
         ours,
         {RETINEX: partial(peers.color_retinex, image, mask, 20 * l1)},
         threaded=False,

@@ -11,13 +11,12 @@ from bench.speed.processes import command, python
 SINGLE = {"threaded": False, "traced": False}
 
 
-@pytest.mark.parametrize("rounds", [10, 100])
-def test_tappen(race, rounds):
-    race("`train_tappen`", f"{rounds} rounds", partial(fi.train_tappen, rounds=rounds), **SINGLE)
+def test_tappen(race):
+    race("`train_tappen`", "as shipped", fi.train_tappen, **SINGLE)
 
 
 def test_logistic_retinex(race):
-    race("`train_logistic_retinex`", "", fi.train_logistic_retinex, **SINGLE)
+    race("`train_logistic_retinex`", "as shipped", fi.train_logistic_retinex, **SINGLE)
 
 
 @pytest.mark.parametrize("scenes", [4, 16])
