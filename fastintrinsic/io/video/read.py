@@ -144,7 +144,7 @@ def _to_rgb(frame: Any, scaler: Any) -> EncodedImage:
         target = "rgba64le" if deep else "rgba"
     else:
         target = "rgb48le" if deep else "rgb24"
-    codes = scaler.reformat(frame, format=target, interpolation=exact_scaling("POINT"), threads=1).to_ndarray()
+    codes = scaler.reformat(frame, format=target, interpolation=_exact_scaling(), threads=1).to_ndarray()
 
     matrix, profile = frame.side_data.get("DISPLAYMATRIX"), frame.side_data.get("ICC_PROFILE")
     corner = () if matrix is None else np.rint(np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]] / 65536).tolist()
@@ -158,7 +158,7 @@ def _to_rgb(frame: Any, scaler: Any) -> EncodedImage:
     return EncodedImage(header, *split_alpha(codes))
 
 
-def exact_scaling(chroma: str) -> int:
+def _exact_scaling() -> int:
     """Flags for FFmpeg's scaler, whose fastest path can be two levels too dark."""
     flags = import_av().video.reformatter.Interpolation
-    return int(flags[chroma] | flags.ACCURATE_RND | flags.FULL_CHR_H_INT)
+    return int(flags.POINT | flags.ACCURATE_RND | flags.FULL_CHR_H_INT)

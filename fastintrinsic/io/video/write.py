@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import READY, Array
 from fastintrinsic.color import from_srgb
 from fastintrinsic.io.atomic import refuse_existing, replacing
 from fastintrinsic.io.folders import image_files
@@ -18,15 +18,16 @@ from fastintrinsic.io.formats.exif import record_text
 from fastintrinsic.io.profiles import to_srgb_primaries
 from fastintrinsic.io.transfer import BT709, BT2020, PQ, PQ_PEAK, PRIMARIES, SRGB, to_pq
 from fastintrinsic.io.video.clip import Clip, TimedFrame, import_av
-from fastintrinsic.io.video.read import DEEP_WHITE, exact_scaling
 from fastintrinsic.io.video.sound import Sound
 from fastintrinsic.io.write import read_record
-from fastintrinsic.kernels.imaging.tones import encode_srgb
+from fastintrinsic.kernels.imaging.tones import apply_table, encode_srgb
+from fastintrinsic.kernels.imaging.yuv import write_yuv
 
 CONTAINERS = {"mp4": "mp4", "mkv": "matroska", "mov": "mov"}
 _X264 = {"crf": "16", "preset": "veryfast"}
 _MUXING = {"avoid_negative_ts": "disabled"}  # or the sound's lead-in would delay every frame
 _LIMITED_RANGE = 1
+_LUMA = {BT709: (0.2126, 0.0722), BT2020: (0.2627, 0.0593)}  # the weights of red and blue
 
 Append = Callable[[Array, float, TimedFrame], None]
 
@@ -82,7 +83,6 @@ class _Encoder:
     def __init__(self, container: Any, clip: Clip, depth: int, pq: bool, threads: int) -> None:
         self.stream = container.add_stream("libx264", clip.rate, options=_X264)
         self._deep, self._pq, self._tick = depth > 8, pq, clip.tick
-        self._scaler = import_av().video.reformatter.VideoReformatter()
         self._shape: tuple[int, ...] | None = None
         codec = self.stream.codec_context
         self.stream.time_base = codec.time_base = clip.tick
@@ -98,28 +98,24 @@ class _Encoder:
             codec.pix_fmt = ("yuv444p" if (height | width) & 1 else "yuv420p") + "10le" * self._deep
         if (height, width) != self._shape:
             raise ValueError("the frames differ in size, which a video file cannot hold")
-        codes = self._codes(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), gain)
-        rgb = import_av().VideoFrame.from_numpy_buffer(codes, "rgb24" if codes.itemsize == 1 else "rgb48le")
-        yuv = self._scaler.reformat(
-            rgb,
-            format=codec.pix_fmt,
-            dst_colorspace="BT2020" if self._pq else "ITU709",
-            dst_color_range="MPEG",
-            interpolation=exact_scaling("BILINEAR"),
-            threads=1,
-        )
+        yuv = import_av().VideoFrame(width, height, codec.pix_fmt)
+        dtype, bits = (np.uint16, 10) if self._deep else (np.uint8, 8)
+        planes = tuple(np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in yuv.planes)
+        pixels = np.require(np.atleast_3d(pixels), np.float32, READY)
+        if self._pq:
+            write_yuv(_pq_signal(pixels, gain), None, _LUMA[BT2020], bits, planes)
+        else:
+            write_yuv(pixels, gain, _LUMA[BT709], bits, planes)
         yuv.pts, yuv.duration, yuv.time_base = frame.start, frame.duration, self._tick
         self.stream.container.mux(self.stream.encode(yuv))
 
-    def _codes(self, pixels: Array, gain: float) -> Array:
-        if self._pq:
-            wide = pixels @ np.linalg.inv(to_srgb_primaries(PRIMARIES[BT2020])).T.astype(np.float32)
-            # By a table on sRGB's codes, which are nearly as even to the eye.
-            table = np.rint(to_pq(from_srgb(np.linspace(0, 1, 65536)) * PQ_PEAK) * DEEP_WHITE).astype(np.uint16)
-            return table[encode_srgb(wide, gain * PQ_PEAK, np.uint16, 1)]
-        if self._deep:
-            return encode_srgb(pixels, gain, np.uint16, 1, DEEP_WHITE)
-        return encode_srgb(pixels, gain, np.uint8, 1)
+
+def _pq_signal(pixels: Array, gain: float) -> Array:
+    to_wide = np.linalg.inv(to_srgb_primaries(PRIMARIES[BT2020])).T.astype(np.float32)
+    wide = pixels if pixels.shape[2] == 1 else pixels @ to_wide
+    # By a table on sRGB's codes, which are nearly as even to the eye.
+    table = to_pq(from_srgb(np.linspace(0, 1, 65536)) * PQ_PEAK).astype(np.float32)
+    return apply_table(encode_srgb(wide, gain * PQ_PEAK, np.uint16, 1), table, 1)
 
 
 @contextmanager

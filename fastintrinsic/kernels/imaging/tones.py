@@ -48,13 +48,10 @@ def limit_shading(reflectance: Array, shading: Array, most: float, threads: int)
     return all(run_bands(_limit_shading, shading.shape, threads, _rows(reflectance), _rows(shading), most))
 
 
-def encode_srgb(pixels: Array, gain: float, dtype: type, threads: int, white: int | None = None) -> Array:
-    """`pixels / gain` on sRGB's tone scale: clipped and rounded for an unsigned type, neither for float32.
-
-    `white` is the code of 1, if that is not the type's largest.
-    """
+def encode_srgb(pixels: Array, gain: float, dtype: type, threads: int) -> Array:
+    """`pixels / gain` on sRGB's tone scale: clipped and rounded for an unsigned type, neither for float32."""
     out: Array = empty(pixels.shape, dtype)
-    top = 0 if dtype is np.float32 else white or np.iinfo(dtype).max
+    top = 0 if dtype is np.float32 else np.iinfo(dtype).max
     run_bands(_encode, pixels.shape, threads, _rows(pixels), 1 / gain, top, _rows(out))
     return out
 

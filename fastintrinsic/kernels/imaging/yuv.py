@@ -1,0 +1,59 @@
+"""From pixels to the luma and chroma planes that a video encoder takes."""
+
+import math
+
+import numpy as np
+
+from fastintrinsic.checks import Array
+from fastintrinsic.kernels.imaging.pixels import load_pixels
+from fastintrinsic.kernels.runtime.jit import helper, kernel
+from fastintrinsic.kernels.runtime.simd import LANES, Vector, every, join, load, store, store_some, where, whole_vectors
+
+
+def write_yuv(
+    pixels: Array, gain: float | None, weights: tuple[float, float], bits: int, planes: tuple[Array, ...]
+) -> None:
+    """Fill limited-range Y, Cb and Cr `planes` with (H, W, 1 or 3) `pixels / gain` on sRGB's curve, clipped.
+
+    Without a gain the pixels are already encoded. `weights` are luma's for red and blue. The planes' rows may be
+    padded. If the chroma planes have half the rows, they hold the means of 2x2 blocks.
+    """
+    sums = np.zeros((2, whole_vectors(pixels.shape[1], 2 * LANES)), np.float32)
+    _write_yuv(pixels, 0.0 if gain is None else 1 / gain, *weights, 2.0 ** (bits - 8), sums, planes)
+
+
+@helper
+def _signal(value: Vector, scale: float) -> Vector:
+    """Up to white, a polynomial in the fourth root is within 4e-6 of sRGB's curve, and much faster than its power."""
+    if not scale:
+        return min(max(value, 0), 1)
+    value = min(max(value * scale, 0), 1)
+    t = math.sqrt(math.sqrt(value))
+    curve = -0.82528 + t * (0.6210023 + t * (-0.2942476 + t * 0.0617343))
+    return where(value < 0.0031308, value * 12.92, -0.059739 + t * (0.1419583 + t * (1.3545726 + t * curve)))
+
+
+@kernel
+def _write_yuv(
+    pixels: Array, scale: float, of_red: float, of_blue: float, unit: float, sums: Array, planes: tuple[Array, ...]
+) -> None:
+    height, width = pixels.shape[:2]
+    block = height // len(planes[1])
+    for row in range(len(planes[1])):
+        for y in range(block * row, block * row + block):
+            for x in range(0, width, LANES):
+                red, green, blue = load_pixels(pixels, y, x)
+                red, green, blue = _signal(red, scale), _signal(green, scale), _signal(blue, scale)
+                luma = green + (red - green) * of_red + (blue - green) * of_blue
+                store_some(planes[0], (y, x), width - x, luma * (219 * unit) + (16 * unit + 0.5))
+                blue, red = blue - luma, red - luma
+                store(sums, (0, x), blue + load(sums, (0, x)) if y > block * row else blue)
+                store(sums, (1, x), red + load(sums, (1, x)) if y > block * row else red)
+        for k in range(2):
+            factor = 112 * unit / (block * block * (1 - (of_red if k else of_blue)))
+            for x in range(0, width // block, LANES):
+                chroma = load(sums, (k, block * x))
+                if block == 2:
+                    both = join(chroma, load(sums, (k, 2 * x + LANES)))
+                    chroma = every(both, 2, 0) + every(both, 2, 1)
+                store_some(planes[1 + k], (row, x), width // block - x, chroma * factor + (128 * unit + 0.5))
