@@ -1,24 +1,32 @@
 """Decomposing frames so that the layers hold still."""
 
+import dataclasses
+import functools
+import itertools
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import PathLike, whole_number
+from fastintrinsic.checks import Array, PathLike, whole_number
 from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.io.video.read import open_clip
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
-from fastintrinsic.methods.base import Method
+from fastintrinsic.methods.base import Method, WorkingImage
 from fastintrinsic.methods.boosted import WORKING_PIXELS
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, layers, white_scale
 from fastintrinsic.pipeline.full_image import FullImage
+from fastintrinsic.pipeline.keyframes import Keyframes
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shot import Shots
+
+Estimate = tuple[FullImage, WorkingImage, Array]
 
 
 def decompose_video(
@@ -41,21 +49,43 @@ def decompose_video(
     """
     options, threads = Options.of(method, shading, False, None), thread_count(threads)
     most = None if working_pixels is None else whole_number("working_pixels", working_pixels, 1)
+    # A stream may be live, so its next frame is not waited for. Any other's is estimated while this one is finished.
+    ahead = threads > 1 and isinstance(frames, Sized | os.PathLike)
     if isinstance(frames, str | os.PathLike):
         frames = (frame.picture for frame in open_clip(Path(frames), threads).frames())
     source, inside = iter(frames), as_mask(mask)
+    own, estimating = (threads // 2, threads - threads // 2) if ahead else (threads, threads)
+    keyframes = Keyframes(options.method)
+
+    def prepare(image: ImageLike) -> Callable[[], Estimate]:
+        frame = FullImage.of(image, inside, linear, own)
+        picture = frame.picture(_working_size(math.prod(frame.shape), most, options.method), own)
+        in_turn = dataclasses.replace(options, method=keyframes.method_for(picture, own))
+        return lambda: (frame, picture, estimate(frame, picture, in_turn, estimating))
 
     def results() -> Iterator[Decomposition]:
-        shots = Shots()
-        for image in source:
-            frame = FullImage.of(image, inside, linear, threads)
-            picture = frame.picture(_working_size(math.prod(frame.shape), most, options.method), threads)
-            shot = shots.take(frame, picture, estimate(frame, picture, options, threads), threads)
-            full = at_full_size(shot.log_shading.copy(), frame, picture, options, threads)
-            scale = shot.scale(white_scale(frame, full, threads))
-            yield layers(frame, full, scale, threads, adjust=shot.calming(frame))
+        shots, jobs = Shots(), map(prepare, source)
+        for frame, picture, log_shading in _one_ahead(jobs) if ahead else (job() for job in jobs):
+            shot = shots.take(frame, picture, log_shading, own)
+            full = at_full_size(shot.log_shading, frame, picture, options, own)
+            scale = shot.scale(functools.partial(white_scale, frame, full, own))
+            full = full.copy() if isinstance(full, np.ndarray) else full  # the noise must not enter the shot's memory
+            yield layers(frame, full, scale, own, adjust=shot.calming(frame))
 
     return results()
+
+
+def _one_ahead(jobs: Iterator[Callable[[], Estimate]]) -> Iterator[Estimate]:
+    """Each job's result. The next job runs on another thread while the caller has this one's."""
+    with ThreadPoolExecutor(1) as pool:
+        pending = [pool.submit(job) for job in itertools.islice(jobs, 1)]
+        while pending:
+            try:
+                pending += [pool.submit(job) for job in itertools.islice(jobs, 1)]
+            except Exception:  # a bad frame must not cost the good one before it
+                yield pending.pop().result()
+                raise
+            yield pending.pop(0).result()
 
 
 def _working_size(pixels: int, most: int | None, method: Method) -> int:

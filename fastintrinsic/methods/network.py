@@ -47,20 +47,29 @@ class Network(TreeMethod):
     blends_tiles: ClassVar[bool] = True
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
-        model = self.chosen_model()
-        guide = guidance(model, picture, NETWORK_PIXELS, threads)
+        small = _resized(picture, NETWORK_PIXELS, threads)
+        guide = _guide(self.answer(small, threads), small, picture, threads)
         (scale,) = pyramid(picture, 0, threads)
-        evidence = judge_stage(scale, model.detail.stages[0], guide.log_shading, explain, threads, guide.odds)
+        stage = self.chosen_model().detail.stages[0]
+        evidence = judge_stage(scale, stage, guide.log_shading, explain, threads, guide.odds)
         return dataclasses.replace(evidence, iterations=ITERATIONS, tint=guide.tint)
+
+    def answer(self, small: WorkingImage, threads: int) -> Array:
+        """The network's planes for a picture of its own size."""
+        model = self.chosen_model()
+        return model.run(network_input(small, model.trees, threads))
 
 
 def guidance(model: NetworkModel, picture: WorkingImage, pixels: int, threads: int) -> Guide:
     """Run the network on a copy of the picture of about `pixels`, and bring its answer to the picture's size."""
     small = _resized(picture, pixels, threads)
-    light = model.run(network_input(small, model.trees, threads))
+    return _guide(Network(model).answer(small, threads), small, picture, threads)
+
+
+def _guide(light: Array, small: WorkingImage, picture: WorkingImage, threads: int) -> Guide:
     level = lit_level(light[BRIGHTNESS], small.inside)
     log_shading = _sharpened(light[:1] - level, small, picture, threads)
-    tint = light[TINT]
+    tint = light[TINT].copy()
     tint[:2] += tint[2:] * level
     if np.array_equal(small.planes[0], small.planes[1]) and np.array_equal(small.planes[1], small.planes[2]):
         tint[:] = 0
@@ -83,13 +92,17 @@ def network_input(picture: WorkingImage, trees: BoostedModel, threads: int) -> A
     return np.stack([*np.minimum(picture.planes, BRIGHTEST), log_shading, scales[-1].inside])
 
 
-def _resized(picture: WorkingImage, pixels: int, threads: int) -> WorkingImage:
+def network_shape(picture: WorkingImage, pixels: int = NETWORK_PIXELS) -> tuple[int, ...]:
     sides = picture.planes.shape[1:]
     factor = min(1, math.sqrt(pixels / math.prod(sides)))
-    height, width = (min(max(round(side * factor / STRIDE), 1) * STRIDE, LONGEST) for side in sides)
-    planes = shrink_planes(picture.planes, (height, width), threads)
-    if picture.mask is None:
-        return WorkingImage(planes)
-    return WorkingImage(
-        planes, shrink_planes(picture.mask[None].astype(np.float32), (height, width), threads)[0] > 0.01
-    )
+    return tuple(min(max(round(side * factor / STRIDE), 1) * STRIDE, LONGEST) for side in sides)
+
+
+def shrink_mask(mask: Array, shape: tuple[int, ...], threads: int) -> Array:
+    return shrink_planes(mask[None].astype(np.float32), shape, threads)[0] > 0.01
+
+
+def _resized(picture: WorkingImage, pixels: int, threads: int) -> WorkingImage:
+    shape = network_shape(picture, pixels)
+    mask = None if picture.mask is None else shrink_mask(picture.mask, shape, threads)
+    return WorkingImage(shrink_planes(picture.planes, shape, threads), mask)

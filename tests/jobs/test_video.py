@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import fastintrinsic as fi
+from fastintrinsic.models.network import NetworkModel
+from fastintrinsic.pipeline import keyframes
 from tests import scenes
 
 PAINT = scenes.patches((160, 288)) * scenes.mottled((160, 288)).mean(axis=2, keepdims=True) * 2.5
@@ -40,7 +42,7 @@ def test_a_pan_flickers_less_and_is_no_less_accurate():
     assert errors[0] <= errors[1]
 
 
-def test_a_moving_object_leaves_no_trail():
+def test_a_moving_object_leaves_no_trail(monkeypatch):
     y, x = np.indices(WORLD.shape[:2])
     views = [
         np.where((np.hypot(y - 80, x - 30 - 14 * k) < 20)[..., None], [0.04, 0.04, 0.05], WORLD) for k in range(14)
@@ -55,7 +57,39 @@ def test_a_moving_object_leaves_no_trail():
     assert trace(*(list(fi.decompose_video(clip, method="boosted"))[-1] for clip in clips)) < 0.04
     # The network reads the folds beside the object otherwise even in a single frame, which is no trail.
     in_a_still = trace(*(fi.decompose(clip[-1]) for clip in clips))
-    assert trace(*(list(fi.decompose_video(clip))[-1] for clip in clips)) < max(0.04, in_a_still)
+    *_, crossed = fi.decompose_video(clips[0])
+    monkeypatch.setattr(keyframes, "MOST_FRAMES", 1)  # so that the clear clip's network, too, sees every frame's noise
+    assert trace(crossed, list(fi.decompose_video(clips[1]))[-1]) < max(0.04, in_a_still)
+
+
+def test_the_network_runs_again_only_when_the_picture_needs_it(monkeypatch):
+    runs, run = [], NetworkModel.run
+    monkeypatch.setattr(NetworkModel, "run", lambda *given: runs.append(1) or run(*given))
+    marked = WORLD.copy()
+    marked[70:80, 100:110] *= 0.2
+    views = [WORLD] * 14 + [marked] * 2 + [WORLD[::-1]]
+    counts = [len(runs) for _ in fi.decompose_video(iter(film(views)))]
+    assert np.flatnonzero(np.diff(counts, prepend=0)).tolist() == [0, keyframes.MOST_FRAMES, 14, 16]
+
+
+def test_threads_and_working_ahead_change_nothing():
+    large = np.kron(WORLD, np.ones((3, 3, 1)))
+    frames = film([large[:, 2 * k : 2 * k + 800] for k in range(4)] + [large[::-1, :800]])
+    first, *others = (
+        [result.reflectance for result in fi.decompose_video(source, working_pixels=100_000, threads=threads)]
+        for source, threads in ((frames, 1), (frames, 2), (iter(frames), 2))
+    )
+    assert all(np.array_equal(first, other) for other in others)
+
+
+def test_a_stream_is_not_read_ahead_and_a_bad_frame_costs_no_good_one():
+    source = iter(frames := film([WORLD[:64, :64]] * 3))
+    next(fi.decompose_video(source, threads=2))
+    assert len(list(source)) == 2
+    results = fi.decompose_video([*frames, np.zeros(5)], threads=2)
+    assert len(list(itertools.islice(results, 3))) == 3
+    with pytest.raises(ValueError, match="shape"):
+        next(results)
 
 
 def test_a_cut_or_a_black_frame_starts_afresh():

@@ -85,3 +85,18 @@ def retinex_paint(image, floor, gray, color):
         large = (np.abs(mean[..., 0]) > gray) | (np.linalg.norm(change - mean, axis=2) > color)
         kept.append(np.diff(np.log(raised.mean(axis=2)), axis=axis) * large)
     return kept
+
+
+def yuv(signal, weights, bits, halved):
+    """Limited-range planes, before rounding, of (H, W, 3) encoded pixels."""
+    red, blue = weights
+    luma = signal @ [red, 1 - red - blue, blue]
+    chroma = np.array([(signal[..., 2] - luma) / (2 - 2 * blue), (signal[..., 0] - luma) / (2 - 2 * red)])
+    chroma = halve(chroma) if halved else chroma
+    return [plane * 2 ** (bits - 8) for plane in (16 + 219 * luma, *(128 + 224 * chroma))]
+
+
+def mix(own, past, broad, near, still, trust, keep, most, shift):
+    frames = past[-1] * (trust > 0.95) + 1
+    share = np.minimum(1 - 1 / np.maximum(frames - 1, 1), most)
+    return [*(own + shift + keep * broad + share * np.where(still, past[:-1] - own - broad, near)), frames]

@@ -5,20 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastintrinsic.kernels.imaging import (
-    divide,
-    enlarge,
-    flicker,
-    layers,
-    motion,
-    pyramid,
-    resample,
-    retinex,
-    tint,
-    tones,
-)
+from fastintrinsic.kernels.imaging import divide, enlarge, flicker, layers, pyramid, resample, retinex, tint, tones
 from fastintrinsic.kernels.paper import cues
-from tests import scenes
 from tests.reference import planes as twin
 from tests.reference import tappen
 
@@ -154,15 +142,3 @@ def test_retinex(shape, channels):
     for axis, expected in enumerate(twin.retinex_paint(image, 0.05, 0.5, 1.2)):
         assert_allclose(paint[axis], expected, atol=1e-5)
         assert_allclose(paint[axis] + light[axis], np.diff(logs[0], axis=axis))
-
-
-@given(shapes)
-def test_warp(shape):
-    planes, offsets = random(2, *shape), random(2, *shape, seed=1) * 10 - 5
-    assert_allclose(motion.warp(planes, offsets), twin.warp(planes, offsets), atol=1e-5)
-
-
-def test_flow_finds_a_shift():
-    world = (0.3 * scenes.noise((200, 260), 2) + 0.5 * scenes.noise((200, 260), 9, 1)).astype(np.float32)
-    offsets = motion.flow(np.roll(world, (3, -7), (0, 1)) + 0.2, world)[:, 40:-40, 40:-40]
-    assert np.percentile(np.abs(offsets - np.reshape([-3, 7], (2, 1, 1))), 80) < 0.15
