@@ -13,7 +13,7 @@ from fastintrinsic.checks import Array
 from fastintrinsic.jobs.batch.naming import number_in
 from fastintrinsic.jobs.batch.survey import CELLS, Survey
 from fastintrinsic.kernels.solver.grid import edges_inside
-from fastintrinsic.kernels.solver.parts import centre_parts, label_parts
+from fastintrinsic.kernels.solver.parts import centre_parts
 from fastintrinsic.kernels.solver.solve import solve
 from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.pipeline.edits.planes import nearest
@@ -76,7 +76,7 @@ def _seam(first: Array, second: Array) -> tuple[Array, Array]:
 
 
 def _part_means(planes: Array, wy: Array, wx: Array) -> Array:
-    centred, parts = planes.copy(), label_parts(wy, wx)
+    centred = planes.copy()
     for plane in centred:
-        centre_parts(plane, *parts)
+        centre_parts(plane, wy, wx)
     return planes - centred

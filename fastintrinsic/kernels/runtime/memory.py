@@ -20,10 +20,10 @@ _LINE = 64
 spare: deque[memoryview] = deque()  # needs no lock, which a finaliser or a fork could leave held
 
 
-def empty(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
-    """Like `np.empty`, starting on a cache line."""
+def empty(shape: tuple[int, ...], dtype: Any = np.float32, *, largest: int | None = None) -> Array:
+    """Like `np.empty`, starting on a cache line. `largest` stands for LARGEST, where reuse is worth more."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if not SMALLEST <= size <= LARGEST:
+    if not SMALLEST <= size <= (largest or LARGEST):
         return _new(size).view(dtype).reshape(shape)
     block = _spare_block(size) or _new(size).data
     array = np.frombuffer(block, dtype)  # every view keeps this one alive

@@ -1,12 +1,16 @@
 """The kernels of `Multigrid`: loading a system, building the coarse levels, and one iteration."""
 
+from typing import Any
+
 import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.runtime.jit import helper, kernel
+from fastintrinsic.kernels.runtime.prefetch import prefetch
 from fastintrinsic.kernels.runtime.simd import (
     LANES,
     Vector,
+    any_lane,
     cast,
     load,
     load_some,
@@ -18,15 +22,16 @@ from fastintrinsic.kernels.runtime.simd import (
 )
 from fastintrinsic.kernels.runtime.team import Seat, finish_step, next_task
 from fastintrinsic.kernels.solver.stencil import (
+    AHEAD,
     EAST,
     FLAGS,
     HALF_ROW,
     HAS_PULL,
+    INVERSE,
     ORIGIN,
     PLANE,
     PULL,
     RESIDUAL,
-    ROWS,
     SHARE,
     SOURCE,
     SOUTH,
@@ -42,10 +47,12 @@ from fastintrinsic.kernels.solver.stencil import (
     scatter,
 )
 
-# The steps of a schedule. Each runs on a band of pairs of rows, once the step before is wholly done.
-DIRECTION, ADVANCE, DOWN_EVEN, DOWN_ODD, RESTRICT, RESTRICT_PULL, PROLONG, UP_ODD, UP_EVEN, MEASURE = range(10)
-PREPARE, COARSEN, MERGE = range(10, 13)
-SEARCH = -1  # the finest level has one more plane, before the others: the search direction
+# What a stage does to a half row. `schedule.py` puts stages into passes.
+RELAX, LEAVE, RESTRICT, PROLONG, DIRECTION, ADVANCE, MEASURE, BEGIN, MERGE, PREPARE, FIND_RUNS, COARSEN = range(12)
+# Columns of the table of passes. Three from STAGES bound the stages that work when the front row is even, then odd.
+LEVEL, ROWS, BANDS, LONGEST_LAG, FIRST_PAIR, WHOLE_ROWS, STAGES = range(7)
+SOLUTION, SEARCH = -2, -1  # the finest level has two more planes, before the others
+RUNS = 6  # the most stretches of a pair of rows that are worked on apart, with nothing to do between them
 
 
 @kernel
@@ -57,22 +64,14 @@ def fill_plane(grid: Array, level: Level, plane: int, rows: Array, first: int) -
 
 
 @kernel
-def read_out(
-    grid: Array, exact: Array, level: Level, alpha: float, beta: float, out: Array, start: int, stop: int
-) -> None:
+def read_out(grid: Array, level: Level, alpha: float, beta: float, out: Array, start: int, stop: int) -> None:
     half, plane = level[HALF_ROW], level[PLANE]
     for y in range(start, stop):
         for x in range(0, out.shape[1], LANES):
-            at = (2 * y + 2) * half + (x >> 1)
-            direction = load_woven(grid, plane + at, plane + at + half) + load_woven(grid, at, at + half) * beta
-            store_some(
-                out, (y, x), out.shape[1] - x, load_woven(exact, at, at + half) + cast(direction, np.float64) * alpha
-            )
-
-
-@helper
-def _wide(grid: Array, at: int) -> Vector:
-    return cast(load(grid, at), np.float64)
+            at = level[ORIGIN] + 2 * y * half + (x >> 1)
+            search, solution = at + SEARCH * plane, at + SOLUTION * plane
+            direction = load_woven(grid, at, at + half) + load_woven(grid, search, search + half) * beta
+            store_some(out, (y, x), out.shape[1] - x, load_woven(grid, solution, solution + half) + direction * alpha)
 
 
 @helper
@@ -98,86 +97,75 @@ def _outflow(grid: Array, level: Level, at: int, left: int, right: int, values: 
     return flow
 
 
-@kernel
-def begin(grid: Array, exact: Array, level: Level, start: int, stop: int) -> None:
-    """Set the solution and its residual from the planes that `Multigrid` has borrowed for its inputs."""
-    plane = level[PLANE]
-    for y in range(start, stop):
-        for parity in range(2):
-            first, left, right = half_row(level, y, parity)
-            for at in range(first, first + level[HALF_ROW] - LANES, LANES):
-                store(exact, at - plane, load(grid, at))
-                store(exact, at, 0 - _outflow(grid, level, at, left, right, 0, True))
-
-
 @helper
-def _level_at(levels: Array, k: int) -> Level:
-    return levels[k, ORIGIN], levels[k, HALF_ROW], levels[k, PLANE], levels[k, ROWS], levels[k, FLAGS]
-
-
-@helper
-def _descend(grid: Array, level: Level, coarse: Level, step: int, y: int) -> None:
-    """One pair of rows of the way down the V, which starts each level from zero."""
-    if step == DOWN_EVEN:
-        relax(grid, level, y, 0, False, False)
-        relax(grid, level, y, 1, True, False)
-    elif step == DOWN_ODD:
-        relax(grid, level, y + 1, 0, False, True)
-        relax(grid, level, y + 1, 1, True, True)
-        residual(grid, level, y + 1, 0)
-    else:
-        residual(grid, level, y, 1)
-        restrict(grid, level, coarse, y, SOURCE if step == RESTRICT else PULL)
-
-
-@helper
-def _band(level: Level, task: int, count: int) -> range:
-    """The even rows of a task's band."""
-    pairs = (level[ROWS] + 1) // 2
-    return range(2 * (pairs * task // count), 2 * (pairs * (task + 1) // count), 2)
-
-
-@helper
-def _build(grid: Array, level: Level, coarse: Level, step: int, y: int) -> None:
-    """One pair of rows of a step that makes the coarse levels."""
-    if step == COARSEN:
-        coarsen(grid, level, coarse, y)
-    elif step == MERGE:
-        for k in range(4):
-            merge(grid, level, y + (k >> 1), k & 1)
-    else:
-        for k in range(4):
-            prepare(grid, level, y + (k >> 1), k & 1)
-        if level[FLAGS] & HAS_PULL:
-            first = half_row(level, y, 0)[0]
-            for at in range(first, first + 4 * level[HALF_ROW], LANES):
-                store(grid, at + SOURCE * level[PLANE], load(grid, at + PULL * level[PLANE]))
-
-
-@helper
-def _advance(grid: Array, exact: Array, level: Level, y: int, parity: int, alpha: float) -> tuple[float, float]:
-    """Move a half row along the search direction. Returns the sums of x and its square."""
+def _begin(grid: Array, exact: Array, level: Level, y: int, parity: int, xs: range) -> None:
+    """Set the residual from the planes that `Multigrid` has borrowed for its inputs."""
     first, left, right = half_row(level, y, parity)
-    plane = level[PLANE]
-    sums = squares = zeros(np.float64)
-    for at in range(first, first + level[HALF_ROW] - LANES, LANES):
-        x = load(exact, at - plane) + _wide(grid, at + SEARCH * plane) * alpha
-        r = load(exact, at) - _outflow(grid, level, at, left, right, SEARCH * plane, False) * alpha
-        store(exact, at - plane, x)
-        store(exact, at, r)
-        store(grid, at + SOURCE * plane, r)
-        sums += x
-        squares += x * x
-    return total(sums), total(squares)
+    solution = SOLUTION * level[PLANE]
+    for x in xs:
+        store(exact, first + x + solution, 0 - _outflow(grid, level, first + x, left, right, solution, True))
 
 
 @helper
-def _measure(grid: Array, level: Level, y: int, parity: int, sums: Array, task: int) -> None:
+def _find_runs(grid: Array, level: Level, y: int, xs: range, runs: Array, pair: int) -> None:
+    """Note each stretch of vectors in which a pixel of even row `y`, or one next to it, has an edge."""
+    first, left, right = half_row(level, y, 0)
+    row, count = 2 * level[HALF_ROW], 0
+    for x in xs:
+        near = zeros(np.float32)
+        for k in range(-1, 2):
+            at = first + x + k * row + INVERSE * level[PLANE]
+            near += load(grid, at + left) + load(grid, at) + load(grid, at + right)
+        if any_lane(near > 0):
+            if count == 0 or (count < RUNS and x > runs[pair, 2 * count] + LANES):
+                count += 1
+                runs[pair, 2 * count - 1] = x
+            runs[pair, 2 * count] = x + LANES
+    runs[pair, 0] = count
+
+
+@helper
+def _direction(grid: Array, level: Level, y: int, parity: int, xs: range, beta: float) -> None:
+    first = half_row(level, y, parity)[0]
+    for x in xs:
+        search = first + x + SEARCH * level[PLANE]
+        store(grid, search, load(grid, first + x) + load(grid, search) * beta)
+
+
+@helper
+def _advance(
+    grid: Array, exact: Array, level: Level, y: int, parity: int, xs: range, alpha: float, sums: Array
+) -> None:
+    """Move a half row along the search direction, and add up the solution and its square."""
+    first, left, right = half_row(level, y, parity)
+    plane, ahead = level[PLANE], AHEAD * level[HALF_ROW]
+    values = squares = zeros(np.float32)
+    for x in xs:
+        at = first + x
+        solution = at + SOLUTION * plane
+        prefetch(grid, solution + ahead)
+        prefetch(grid, at + SEARCH * plane + ahead)
+        prefetch(exact, solution + ahead)
+        value = load(grid, solution) + load(grid, at + SEARCH * plane) * alpha
+        r = load(exact, solution) - _outflow(grid, level, at, left, right, SEARCH * plane, False) * alpha
+        store(grid, solution, value)
+        store(exact, solution, r)
+        store(grid, at + SOURCE * plane, r)
+        values += value
+        squares += value * value
+    sums[y, 4] += total(values)
+    sums[y, 5] += total(squares)
+
+
+@helper
+def _measure(grid: Array, level: Level, y: int, parity: int, xs: range, sums: Array) -> None:
     first, _, right = half_row(level, y, parity)
     row, plane = 2 * level[HALF_ROW], level[PLANE]
     rz = zaz = zap = zz = zeros(np.float32)
-    for at in range(first, first + level[HALF_ROW] - LANES, LANES):
+    for x in xs:
+        at = first + x
         search = at + SEARCH * plane
+        prefetch(grid, search + AHEAD * level[HALF_ROW])
         z, p = load(grid, at), load(grid, search)
         east, south = load(grid, at + right) - z, load(grid, at + row) - z
         to_east, to_south = east * load(grid, at + EAST * plane), south * load(grid, at + SOUTH * plane)
@@ -189,48 +177,90 @@ def _measure(grid: Array, level: Level, y: int, parity: int, sums: Array, task: 
             zap += pulled * p
         rz += z * load(grid, at + SOURCE * plane)
         zz += z * z
-    sums[task, 0] += total(rz)
-    sums[task, 1] += total(zaz)
-    sums[task, 2] += total(zap)
-    sums[task, 3] += total(zz)
+    sums[y, 0] += total(rz)
+    sums[y, 1] += total(zaz)
+    sums[y, 2] += total(zap)
+    sums[y, 3] += total(zz)
+
+
+@helper
+def _level_at(levels: Array, k: int) -> Level:
+    return levels[k, ORIGIN], levels[k, HALF_ROW], levels[k, PLANE], levels[k, FLAGS]
+
+
+@helper
+def _run_task(tables: Any, k: int, edges: Any, state: Any, alpha: float, beta: float) -> None:
+    """Take rows through all the stages of pass `k` while they are in the cache. A stage follows by its lag."""
+    (levels, passes, stages), (grid, exact, sums, runs) = tables, state
+    top, top_slope, bottom, bottom_slope = edges
+    level, coarse = _level_at(levels, passes[k, LEVEL]), _level_at(levels, passes[k, LEVEL] + 1)
+    first_pair, whole = passes[k, FIRST_PAIR], passes[k, WHOLE_ROWS]
+    for front in range(top, bottom + 2 * passes[k, LONGEST_LAG] + 1):
+        stage, last, run = passes[k, STAGES + (front & 1)], passes[k, STAGES + (front & 1) + 1], 0
+        while stage < last:  # with an inner loop over runs, LLVM would prepare for every action before each one
+            at = np.uintp(stage)
+            action, lag, parity, terms, plane = (
+                stages[at, 0],
+                stages[at, 1],
+                stages[at, 2],
+                stages[at, 3],
+                stages[at, 4],
+            )
+            y = front - lag
+            if y < top + top_slope * lag or y >= bottom + bottom_slope * lag:
+                stage += 1
+                continue
+            pair = np.uintp(first_pair + (y >> 1))
+            start, stop = runs[pair, np.uintp(2 * run + 1)], runs[pair, np.uintp(2 * run + 2)]
+            xs = range(0 if whole else start, level[HALF_ROW] - LANES if whole else stop, LANES)
+            more = not whole and run + 1 < runs[pair, 0]
+            stage, run = (stage, run + 1) if more else (stage + 1, 0)
+            if action == RELAX:
+                relax(grid, level, y, parity, xs, terms, plane)
+            elif action == LEAVE:
+                residual(grid, level, y, parity, xs, terms)
+            elif action == RESTRICT:
+                restrict(grid, level, coarse, y, xs, plane)
+            elif action == PROLONG:
+                prolong(grid, level, coarse, y, xs)
+            elif action == DIRECTION:
+                _direction(grid, level, y, parity, xs, beta)
+            elif action == ADVANCE:
+                _advance(grid, exact, level, y, parity, xs, alpha, sums)
+            elif action == MEASURE:
+                _measure(grid, level, y, parity, xs, sums)
+            elif action == BEGIN:
+                _begin(grid, exact, level, y, parity, xs)
+            elif action == MERGE:
+                merge(grid, level, y, parity, xs)
+            elif action == PREPARE:
+                prepare(grid, level, y, parity, xs)
+            elif action == FIND_RUNS:
+                _find_runs(grid, level, y, xs, runs, pair)
+            else:
+                coarsen(grid, level, coarse, y, xs)
 
 
 @kernel
-def run_steps(
-    seat: Seat, grid: Array, levels: Array, steps: Array, exact: Array, sums: Array, alpha: float, beta: float
-) -> None:
-    everyone = 0
-    for k in range(len(steps)):
-        level, coarse, count = _level_at(levels, steps[k, 1]), _level_at(levels, steps[k, 1] + 1), steps[k, 2]
-        step = steps[k, 0]
+def run_steps(seat: Seat, tables: Any, cuts: Array, state: Any, alpha: float, beta: float) -> None:
+    """Each pass runs on bands of rows, which narrow by a row for each lag, and then on the seams that are left.
+
+    `cuts` run from 0 to 1, and divide the height into equal amounts of work. They change no result.
+    """
+    passes, everyone = tables[1], 0
+    for step in range(2 * len(passes)):
+        k, seams = step >> 1, step & 1
+        count, least = passes[k, BANDS], 2 * passes[k, LONGEST_LAG] + 2
+        spare = passes[k, ROWS] - count * least
         done = turn = 0
-        while True:
-            task, turn = next_task(seat, k, count, turn)
+        while count > seams:
+            task, turn = next_task(seat, step, count - seams, turn)
             if task < 0:
                 break
-            for y in _band(level, task, count):
-                if step >= PREPARE:
-                    _build(grid, level, coarse, step, y)
-                elif step == DIRECTION:
-                    first = half_row(level, y, 0)[0]
-                    for at in range(first, first + 4 * level[HALF_ROW], LANES):
-                        search = at + SEARCH * level[PLANE]
-                        store(grid, search, load(grid, at) + load(grid, search) * beta)
-                elif step == ADVANCE:
-                    for part in range(4):
-                        x, xx = _advance(grid, exact, level, y + (part >> 1), part & 1, alpha)
-                        sums[task, 4] += x
-                        sums[task, 5] += xx
-                elif step == MEASURE:
-                    for part in range(4):
-                        _measure(grid, level, y + (part >> 1), part & 1, sums, task)
-                elif step == PROLONG:
-                    prolong(grid, level, coarse, y)
-                elif step > PROLONG:
-                    for parity in range(1, -1, -1):
-                        relax(grid, level, y + (step == UP_ODD), parity, True, True)
-                else:
-                    _descend(grid, level, coarse, step, y)
+            top = task * least + int(spare * cuts[(len(cuts) - 1) * task // count])
+            bottom = (task + 1) * least + int(spare * cuts[(len(cuts) - 1) * (task + 1) // count])
+            edges = (bottom, -1, bottom, 1) if seams else (top, min(task, 1), bottom, max(task + 1 - count, -1))
+            _run_task(tables, k, edges, state, alpha, beta)
             done += 1
-        everyone += count
+        everyone += count - seams
         finish_step(seat, done, everyone)

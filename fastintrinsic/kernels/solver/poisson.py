@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.checks import Array, boolean_mask, number, real_array
+from fastintrinsic.kernels.runtime.memory import empty
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.kernels.solver.grid import bounding_box, derivatives, edges_inside
 from fastintrinsic.kernels.solver.solve import DEFAULT_TOLERANCE, centre, solve, solve_roughly
@@ -54,15 +55,17 @@ def integrate(
     if height * width == 0:
         raise ValueError("dy describes an empty image")
     dx = real_array("dx", dx, (height, width - (not periodic)), finite=False)
-    out = np.zeros((height, width), np.result_type(dy, dx))
+    dtype = np.result_type(dy, dx)
     given: list[Any] = [None, None] if weights is None else _checked_weights(weights, dy.shape, dx.shape)
 
     box = np.s_[0:height, 0:width]
     if mask is not None:
-        mask = boolean_mask(mask, out.shape)
+        mask = boolean_mask(mask, (height, width))
         if not periodic:
-            box = bounding_box(mask)
-            (top, bottom), (left, right) = ((side.start, side.stop) for side in box)
+            (top, bottom), (left, right) = ((side.start, side.stop) for side in bounding_box(mask))
+            if right - left > 0.8 * width and not mask[top:bottom, left:right].all():
+                left, right = 0, width  # whole rows need no copy
+            box = np.s_[top:bottom, left:right]
             cuts = np.s_[top : bottom - 1, left:right], np.s_[top:bottom, left : right - 1]
             dy, dx, mask = dy[cuts[0]], dx[cuts[1]], mask[box]
             given = [None if w is None else w[cut] for w, cut in zip(given, cuts, strict=True)]
@@ -72,9 +75,14 @@ def integrate(
                 for w, inside in zip(given, edges_inside(mask, periodic), strict=True)
             ]
     system, scale = _normalised(dy, dx, given[0], given[1], periodic)
-    if scale > 0:
-        fit = solve if norm == "l2" else solve_l1
-        np.multiply(fit(system, threads, tolerance), scale, out=out[box])
+    if scale == 0:
+        return np.zeros((height, width), dtype)
+    x = (solve if norm == "l2" else solve_l1)(system, threads, tolerance)
+    if (x.shape, x.dtype, scale) == ((height, width), dtype, 1):
+        return x
+    out = empty((height, width), dtype)
+    out.fill(0)
+    np.multiply(x, scale, out=out[box])
     return out
 
 
@@ -92,15 +100,13 @@ def _largest(*arrays: Array) -> float:
 def _normalised(dy: Array, dx: Array, wy: Array | None, wx: Array | None, periodic: bool) -> tuple[System, float]:
     """A system that float32 can hold, and the factor that restores its solution."""
     if wy is not None and wx is not None:
-        if wy.dtype == bool:
-            wy, wx = wy.astype(np.float32), wx.astype(np.float32)
-        else:
+        if wy.dtype != bool:
             heaviest = _largest(wy, wx)
             if not math.isfinite(heaviest) or min(wy.min(initial=0), wx.min(initial=0)) < 0:
                 raise ValueError("weights must be finite and not negative")
             if heaviest not in (0, 1):
                 wy, wx = wy / heaviest, wx / heaviest
-            wy, wx = np.ascontiguousarray(wy), np.ascontiguousarray(wx)
+        wy, wx = np.ascontiguousarray(wy), np.ascontiguousarray(wx)
     scale = _largest(dy, dx)
     if wy is not None and wx is not None and not 1e-6 < scale < 1e6:  # perhaps only where it does not count
         dy, dx = np.where(wy > 0, dy, 0), np.where(wx > 0, dx, 0)

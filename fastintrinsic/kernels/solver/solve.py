@@ -8,19 +8,21 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.solver.elimination import Elimination
 from fastintrinsic.kernels.solver.multigrid import Multigrid
-from fastintrinsic.kernels.solver.parts import centre_parts, label_parts
+from fastintrinsic.kernels.solver.parts import centre_parts
+from fastintrinsic.kernels.solver.rectangle import solve_rectangle
 from fastintrinsic.kernels.solver.system import ConvergenceError, Iteration, System
 
 DEFAULT_TOLERANCE = 5e-4
 MULTIGRID_ITERATIONS = 400  # then elimination takes over
 ELIMINATION_ITERATIONS = 500
+ROUGH_WEIGHTS = 0.01  # below this, a second sweep of relaxation saves more iterations than it costs
 RITZ_SLACK = 3  # the residual never lies wholly along the slowest mode
 
 
 def solve(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE) -> Array:
     """The minimiser, to an rms error of `tolerance` times its standard deviation, centred as by `centre`."""
     if system.wy is None and system.pull is None and system.ties is None:
-        return _transform(system, threads)
+        return solve_rectangle(system, threads)
     system = _weighted(system)
     assert system.wy is not None
     assert system.wx is not None
@@ -32,7 +34,11 @@ def solve(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE) ->
         # One smaller still betrays thin strands, which may hide others: elimination then has the last word.
         unseen = min(30 * lightest, 0.002)
         x, converged, eigenvalue = _converge(
-            Multigrid(system, None, threads), tolerance, unseen, MULTIGRID_ITERATIONS, dtype
+            Multigrid(system, None, threads, 1 + (lightest < ROUGH_WEIGHTS)),
+            tolerance,
+            unseen,
+            MULTIGRID_ITERATIONS,
+            dtype,
         )
         if converged and eigenvalue > min(lightest, 0.01) / 2:
             return centre(system, x)
@@ -55,7 +61,7 @@ def centre(system: System, x: Array) -> Array:
         if system.wy is None or system.wx is None or (system.wy.all() and system.wx.all()):
             x -= x.mean(dtype=np.float64)
         else:
-            centre_parts(x, *label_parts(system.wy, system.wx))
+            centre_parts(x, system.wy, system.wx)
     return x
 
 
@@ -66,6 +72,10 @@ def _weighted(system: System) -> System:
 
 
 def _smallest_positive(weights: Array) -> float:
+    if weights.dtype == bool:
+        return 1.0
+    if (least := weights.min(initial=1)) > 0:
+        return float(least)
     # Positive floats sort like their bits, and subtracting 1 sends zero to the top.
     bits = weights.view(f"u{weights.itemsize}")
     least = np.array([(bits - 1).min(initial=np.ones(1, weights.dtype).view(bits.dtype)[0])]) + 1
@@ -113,33 +123,3 @@ def _smallest_ritz_value(alphas: list[float], betas: list[float]) -> float:
             pivot = 1 / alpha + beta / before - shift - beta / (before * before * pivot)
         low, high = (shift, high) if pivot > 0 else (low, shift)
     return low
-
-
-def _transform(system: System, threads: int) -> Array:
-    """Equations 2 and 3. The cosine transform leaves the borders free; the Fourier transform wraps them."""
-    import scipy.fft
-
-    dy, dx = system.dy, system.dx
-    height, width = system.shape
-    divergence = np.zeros(system.shape, np.result_type(dy, dx))
-    divergence[: len(dy)] -= dy
-    divergence[1:] += dy[: height - 1]
-    divergence[:, : dx.shape[1]] -= dx
-    divergence[:, 1:] += dx[:, : width - 1]
-    if system.periodic:
-        divergence[0] += dy[-1]
-        divergence[:, 0] += dx[:, -1]
-        spectrum = scipy.fft.rfft2(divergence, workers=threads)
-    else:
-        spectrum = scipy.fft.dctn(divergence, workers=threads, overwrite_x=True)
-    turn = np.pi if system.periodic else np.pi / 2
-    rows, columns = (
-        (4 * np.sin(turn * np.arange(count) / length) ** 2).astype(divergence.dtype)
-        for count, length in zip(spectrum.shape, system.shape, strict=True)
-    )
-    eigenvalues = rows[:, None] + columns
-    eigenvalues[0, 0] = np.inf
-    spectrum /= eigenvalues
-    if system.periodic:
-        return scipy.fft.irfft2(spectrum, system.shape, workers=threads, overwrite_x=True)
-    return scipy.fft.idctn(spectrum, workers=threads, overwrite_x=True)

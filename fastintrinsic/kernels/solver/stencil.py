@@ -11,7 +11,8 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.runtime.jit import helper
-from fastintrinsic.kernels.runtime.simd import LANES, Vector, every, load, load_woven, store, where, zeros
+from fastintrinsic.kernels.runtime.prefetch import prefetch
+from fastintrinsic.kernels.runtime.simd import Vector, every, load, load_woven, store, where, zeros
 
 # Planes of a level. A cell's FALLING and RISING diagonals are stored at its upper left pixel. SHARE is the
 # part that an in-between pixel takes from the coarse pixel after it, the rest coming from the one before.
@@ -19,11 +20,14 @@ VALUE, SOURCE, EAST, SOUTH, INVERSE, SHARE, RESIDUAL, PULL, FALLING, RISING = ra
 # A coarse pixel of lower degree holds nearly a whole island, whose residual is only rounding errors.
 ISOLATED = 5e-6
 
-# A level is a tuple: the index of its first value, the lengths of half a row and of a plane, its height,
-# and which of the optional planes it has.
+# A level is a tuple: the index of its first value, the lengths of half a row and of a plane, and which of
+# the optional planes it has. Each operation works on `xs`, the starts of vectors in a half row.
 Level = Any
-ORIGIN, HALF_ROW, PLANE, ROWS, FLAGS = range(5)
+ORIGIN, HALF_ROW, PLANE, FLAGS = range(4)
 HAS_DIAGONALS, HAS_PULL = 1, 2
+BESIDE, ACROSS, OWN = 1, 2, 4  # the terms of a pixel's equation
+FURTHER, OVERSHOOT = 8, 1.4  # with this among the terms, the finest level is over-relaxed by that factor
+AHEAD = 8  # half rows between a prefetch and its use
 
 
 @helper
@@ -32,6 +36,11 @@ def half_row(level: Level, y: int, parity: int) -> tuple[int, int, int]:
     half = level[HALF_ROW]
     left = -half if parity else half - 1
     return level[ORIGIN] + (2 * y + parity) * half, left, left + 1
+
+
+@helper
+def _with(level: Level, flags: int) -> Level:
+    return level[ORIGIN], level[HALF_ROW], level[PLANE], flags
 
 
 @helper
@@ -56,26 +65,70 @@ def _across(grid: Array, at: int, left: int, right: int, level: Level) -> Vector
 
 
 @helper
-def relax(grid: Array, level: Level, y: int, parity: int, beside: bool, across: bool) -> None:
-    """Gauss-Seidel on a half row. Neighbours that are not asked for count as zero."""
+def _relax(grid: Array, level: Level, y: int, parity: int, xs: range, fetch: int, factor: float, terms: int) -> None:
     start, left, right = half_row(level, y, parity)
     plane = level[PLANE]
-    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
+    for x in xs:
+        at = start + x
+        for k in range(3):
+            prefetch(grid, at + (fetch + k) * plane + AHEAD * level[HALF_ROW])
         value = load(grid, at + SOURCE * plane)
-        if beside:
+        if terms & BESIDE:
             value += _beside(grid, at, left, right, plane)
-        if across:
+        if terms & ACROSS:
             value += _across(grid, at, left, right, level)
-        store(grid, at, value * load(grid, at + INVERSE * plane))
+        value = value * load(grid, at + INVERSE * plane) * factor
+        if terms & OWN:
+            value -= load(grid, at) * (OVERSHOOT - 1)
+        store(grid, at, value)
 
 
 @helper
-def residual(grid: Array, level: Level, y: int, parity: int) -> None:
-    """What a sweep from zero leaves at in-between pixels: the neighbours that were relaxed after them."""
+def relax(grid: Array, level: Level, y: int, parity: int, xs: range, terms: int, fetch: int) -> None:
+    """Gauss-Seidel on a half row. Values that are not among the `terms` count as zero.
+
+    Rows are too short for the processor to see them coming, so this asks for three planes from `fetch` in advance.
+    The commonest cases get loops of their own, in which the tests are constants.
+    """
+    finest, coarse = _with(level, 0), _with(level, HAS_DIAGONALS)
+    factor = OVERSHOOT if terms & FURTHER else 1.0
+    if not terms & ACROSS:
+        _relax(grid, finest, y, parity, xs, fetch, factor, terms & BESIDE)
+    elif terms & OWN:
+        _relax(grid, finest, y, parity, xs, fetch, factor, BESIDE | ACROSS | OWN)
+    elif level[FLAGS] & HAS_DIAGONALS:
+        if terms & BESIDE:
+            _relax(grid, coarse, y, parity, xs, fetch, factor, BESIDE | ACROSS)
+        else:
+            _relax(grid, coarse, y, parity, xs, fetch, factor, ACROSS)
+    elif terms & BESIDE:
+        _relax(grid, finest, y, parity, xs, fetch, factor, BESIDE | ACROSS)
+    else:
+        _relax(grid, finest, y, parity, xs, fetch, factor, ACROSS)
+
+
+@helper
+def _residual(grid: Array, level: Level, y: int, parity: int, xs: range, terms: int) -> None:
     start, left, right = half_row(level, y, parity)
-    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
-        value = _across(grid, at, left, right, level) if parity else _beside(grid, at, left, right, level[PLANE])
-        store(grid, at + RESIDUAL * level[PLANE], value)
+    plane = level[PLANE]
+    for x in xs:
+        at, value = start + x, zeros(np.float32)
+        if terms & BESIDE:
+            value += _beside(grid, at, left, right, plane)
+        if terms & ACROSS:
+            value += _across(grid, at, left, right, level)
+        if terms & OWN:
+            value += load(grid, at + SOURCE * plane) - load(grid, at) / max(load(grid, at + INVERSE * plane), 1e-30)
+        store(grid, at + RESIDUAL * plane, value)
+
+
+@helper
+def residual(grid: Array, level: Level, y: int, parity: int, xs: range, terms: int) -> None:
+    """What relaxation leaves. After one sweep from zero, that is just the neighbours that were relaxed later."""
+    if terms & OWN:
+        _residual(grid, _with(level, 0), y, parity, xs, BESIDE | ACROSS | OWN)
+    else:
+        _residual(grid, level, y, parity, xs, terms & (BESIDE | ACROSS))
 
 
 @helper
@@ -94,15 +147,14 @@ def gather(grid: Array, level: Level, y: int, x: int) -> tuple[Vector, Vector]:
 
 
 @helper
-def restrict(grid: Array, level: Level, coarse: Level, y: int, target: int) -> None:
+def restrict(grid: Array, level: Level, coarse: Level, y: int, xs: range, target: int) -> None:
     """Collect the residuals around even row `y` into a plane of the coarse level."""
     start, left, right = half_row(level, y, 0)
     row, plane = 2 * level[HALF_ROW], level[PLANE]
-    for x in range(0, level[HALF_ROW] - LANES, LANES):
+    for x in xs:
         at = start + x
         rest, share = at + RESIDUAL * plane, at + SHARE * plane
-        value = _beside(grid, at, left, right, plane) + _across(grid, at, left, right, level)
-        value += load(grid, rest + left) * load(grid, share + left)
+        value = load(grid, rest) + load(grid, rest + left) * load(grid, share + left)
         value += load(grid, rest - row) * load(grid, share - row)
         value += load(grid, rest + right) * (1 - load(grid, share + right))
         value += load(grid, rest + row) * (1 - load(grid, share + row))
@@ -110,11 +162,11 @@ def restrict(grid: Array, level: Level, coarse: Level, y: int, target: int) -> N
 
 
 @helper
-def prolong(grid: Array, level: Level, coarse: Level, y: int) -> None:
+def prolong(grid: Array, level: Level, coarse: Level, y: int, xs: range) -> None:
     """Add the coarse correction to even row `y` and below it. Cell centres are relaxed next, so need none."""
     start, _, right = half_row(level, y, 0)
     row = 2 * level[HALF_ROW]
-    for x in range(0, level[HALF_ROW] - LANES, LANES):
+    for x in xs:
         at = start + x
         here, after = gather(grid, coarse, y >> 1, x)
         below = gather(grid, coarse, (y >> 1) + 1, x)[0]
@@ -130,11 +182,12 @@ def _diagonal(grid: Array, level: Level, at: int, plane: int) -> Vector:
 
 
 @helper
-def prepare(grid: Array, level: Level, y: int, parity: int) -> None:
-    """From the edges of a half row, its inverse degrees and its shares in interpolation."""
+def prepare(grid: Array, level: Level, y: int, parity: int, xs: range) -> None:
+    """From the edges of a half row, its inverse degrees and its shares in interpolation. Its pull is its source."""
     start, left, _ = half_row(level, y, parity)
     row, plane = 2 * level[HALF_ROW], level[PLANE]
-    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
+    for x in xs:
+        at = start + x
         east, west = load(grid, at + EAST * plane), load(grid, at + EAST * plane + left)
         south, north = load(grid, at + SOUTH * plane), load(grid, at + SOUTH * plane - row)
         south_east, north_west = _diagonal(grid, level, at, FALLING), _diagonal(grid, level, at - row + left, FALLING)
@@ -142,7 +195,10 @@ def prepare(grid: Array, level: Level, y: int, parity: int) -> None:
         corners = south_east + north_west + south_west + north_east
         degree = east + west + south + north + corners
         if level[FLAGS] & HAS_PULL:
-            degree += load(grid, at + PULL * plane)
+            pull = load(grid, at + PULL * plane)
+            degree += pull
+            store(grid, at + SOURCE * plane, pull)
+        store(grid, at + RESIDUAL * plane, zeros(np.float32))
         store(
             grid,
             at + INVERSE * plane,
@@ -162,7 +218,7 @@ def _couple(sums: Any, weight: Vector, p: Any, q: Any) -> Any:
 
 
 @helper
-def coarsen(grid: Array, level: Level, coarse: Level, y: int) -> None:
+def coarsen(grid: Array, level: Level, coarse: Level, y: int, xs: range) -> None:
     """The Galerkin product for the 3x3 cells below even row `y`.
 
     A cell's lower and right coarse edges belong to its neighbours, and wait for `merge` in spare planes.
@@ -173,7 +229,7 @@ def coarsen(grid: Array, level: Level, coarse: Level, y: int) -> None:
     zero = zeros(np.float32)
     one = zero + 1
     a, b, c, d = (one, zero, zero, zero), (zero, one, zero, zero), (zero, zero, one, zero), (zero, zero, zero, one)
-    for x in range(0, half - LANES, LANES):
+    for x in xs:
         at = start + x
         share, east, south = at + SHARE * plane, at + EAST * plane, at + SOUTH * plane
         t, u = load(grid, share + half), load(grid, share + 2 * row + half)
@@ -212,11 +268,12 @@ def coarsen(grid: Array, level: Level, coarse: Level, y: int) -> None:
 
 
 @helper
-def merge(grid: Array, level: Level, y: int, parity: int) -> None:
+def merge(grid: Array, level: Level, y: int, parity: int, xs: range) -> None:
     """Add each straight edge's two cells. Negative weights become 0, which keeps the level a Laplacian."""
     start, left, _ = half_row(level, y, parity)
     row, plane = 2 * level[HALF_ROW], level[PLANE]
-    for at in range(start, start + level[HALF_ROW] - LANES, LANES):
+    for x in xs:
+        at = start + x
         east, south = at + EAST * plane, at + SOUTH * plane
         store(grid, east, max(load(grid, east) + load(grid, at + RESIDUAL * plane - row), 0))
         store(grid, south, max(load(grid, south) + load(grid, at + SOURCE * plane + left), 0))

@@ -25,7 +25,7 @@ class System:
 
         wy (diff(x, axis=0) - dy)^2  +  wx (diff(x, axis=1) - dx)^2  +  pull (x - anchor)^2  +  the ties' spread.
 
-    Arrays are finite and C-ordered, and weights lie from 0 to about 1. None for both weights means 1.
+    Arrays are finite and C-ordered, and weights are boolean or lie from 0 to about 1. None for both weights means 1.
     A periodic system has one more row in `dy` and one more column in `dx`, for the edges that wrap.
     """
 

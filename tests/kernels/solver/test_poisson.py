@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 import scipy.optimize
 import scipy.sparse
+import scipy.sparse.csgraph
 from hypothesis import given
 from hypothesis import strategies as st
 
 import fastintrinsic as fi
 from fastintrinsic.kernels.solver import poisson
-from fastintrinsic.kernels.solver.grid import derivatives
+from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
+from fastintrinsic.kernels.solver.parts import centre_parts, label_parts
 from fastintrinsic.kernels.solver.solve import solve
 from fastintrinsic.kernels.solver.system import System, Ties
 from tests import scenes
@@ -77,6 +79,39 @@ def test_awkward_masks(rng, kind):
         "disc with a tail": (x < 58) | (y == 1) | (snake & (x >= 61)),
     }
     assert_near_direct_solve(*noisy_targets(rng, SHAPE), mask=masks[kind])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (2000, 3), (300, 517)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_rectangle_matches_the_cosine_transform(rng, shape, dtype):
+    dy, dx = noisy_targets(rng, shape, dtype=dtype)
+    exact = twin.integrate_rectangle(np.float64(dy), np.float64(dx))
+    np.testing.assert_allclose(fi.integrate(dy, dx), exact, atol=(1e-3 if dtype is np.float32 else 1e-8) * exact.std())
+
+
+@pytest.mark.parametrize("lightest", [1, 1e-3])
+def test_a_mask_with_gaps_in_its_rows_on_any_number_of_threads(rng, lightest):
+    y, x = np.indices((150, 700))
+    mask = (y < 30) | ((x % 80 < 21) & (y < x))  # more teeth than a row has runs
+    dy, dx = noisy_targets(rng, mask.shape)
+    weights = [inside * lightest ** rng.random(inside.shape) for inside in edges_inside(mask)]
+    assert_near_direct_solve(dy, dx, weights=weights)
+    one, *others = (solve(System(dy, dx, *weights), threads) for threads in (1, 2, 7))
+    assert all((found == one).all() for found in others)
+
+
+@given(st.integers(1, 20), st.integers(1, 20), st.sampled_from([0.1, 0.5, 0.9]), st.booleans(), st.integers(0, 999))
+def test_parts_match_scipy_s(height, width, density, periodic, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.random((height, width))
+    weights = [np.float32(rng.random(d.shape) < density) for d in derivatives(values, periodic)]
+    matrix = twin.equations(*weights, None, weights, periodic)[0]
+    count, expected = scipy.sparse.csgraph.connected_components(abs(matrix).T @ abs(matrix))
+    labels, found = label_parts(*weights)
+    assert (found, labels.ravel().tolist()) == (count, expected.tolist())
+    centred = values - (np.bincount(expected, values.ravel()) / np.bincount(expected))[labels]
+    centre_parts(values, *weights)
+    np.testing.assert_allclose(values, centred, atol=1e-12)
 
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])
