@@ -13,6 +13,7 @@ from fastintrinsic.checks import Array, PathLike, boolean_mask, real_array, whol
 __all__ = ["NothingToScore", "cielab_distance", "light_variation", "lmse", "pair_disagreement", "si_mse", "whdr"]
 NO_ENERGY = 1e-5  # the benchmark gives a window with less than this a scale of 0
 DARK = 1e-4  # added before a logarithm
+_BAND_PIXELS = 1 << 14
 _XYZ_OF_RGB = np.array([[0.412453, 0.35758, 0.180423], [0.212671, 0.71516, 0.072169], [0.019334, 0.119193, 0.950227]])
 
 
@@ -36,8 +37,8 @@ def lmse(
     """
     whole_number("window", window, 2)
 
-    def error(truth: Array, estimate: Array, inside: Array) -> float:
-        return local_error(truth, estimate, inside, window, window // 2)
+    def error(truth: Array, estimate: Array) -> float:
+        return local_error(truth, estimate, None, window, window // 2)
 
     return _both_layers(error, true_reflectance, true_shading, reflectance, shading, mask)
 
@@ -52,8 +53,9 @@ def si_mse(
 ) -> float:
     """Like `lmse` with one scale for the whole image, so that it also sees slow drift."""
 
-    def error(truth: Array, estimate: Array, inside: Array) -> float:
-        return scaled_error(truth, estimate, inside) / float((truth * truth).sum())
+    def error(truth: Array, estimate: Array) -> float:
+        sums = _whole_sums(truth, estimate, None)
+        return float(_residual(*sums) / sums[0])
 
     return _both_layers(error, true_reflectance, true_shading, reflectance, shading, mask)
 
@@ -138,25 +140,32 @@ def light_variation(reflectances: Iterable[ArrayLike]) -> float:
 
 def scaled_error(truth: Array, estimate: Array, mask: Array) -> float:
     """The masked squared error after the best scale."""
-    return float(_residual(*(product.sum() for product in _products(truth, estimate, mask))))
+    return float(_residual(*_whole_sums(truth, estimate, mask)))
 
 
-def local_error(truth: Array, estimate: Array, mask: Array, size: int, shift: int) -> float:
+def local_error(truth: Array, estimate: Array, mask: Array | None, size: int, shift: int) -> float:
     """The sum of `scaled_error` over windows, over the truth's energy in them."""
     if min(truth.shape) < size:
         raise NothingToScore(f"LMSE needs an image of at least {size}x{size} pixels")
-    sums = _products(truth, estimate, mask)
-    for axis in 1, 2:
-        sums = np.lib.stride_tricks.sliding_window_view(sums, size, axis)[
-            (slice(None),) * axis + (slice(None, None, shift),)
-        ].sum(-1)
+
+    def windows(array: Array, axis: int) -> Array:
+        return np.lib.stride_tricks.sliding_window_view(array, size, axis).swapaxes(0, axis)[::shift]
+
+    columns = [np.einsum("yxk,yxk->yx", windows(a, 0), windows(b, 0)) for a, b in _factors(truth, estimate, mask)]
+    sums = [windows(column, 1).sum(axis=-1) for column in columns]
     if not sums[0].any():
         raise NothingToScore(f"no whole window of {size}x{size} pixels holds any truth inside the mask")
     return float(_residual(*sums).sum() / sums[0].sum())
 
 
-def _products(truth: Array, estimate: Array, mask: Array) -> Array:
-    return np.stack([truth * truth * mask, truth * estimate * mask, estimate * estimate * mask])
+def _factors(truth: Array, estimate: Array, mask: Array | None) -> list[tuple[Array, Array]]:
+    """The pairs whose products add up to the truth's energy, the cross term and the estimate's energy."""
+    masked = (truth, estimate) if mask is None else (truth * mask, estimate * mask)
+    return [(masked[0], truth), (masked[0], estimate), (masked[1], estimate)]
+
+
+def _whole_sums(truth: Array, estimate: Array, mask: Array | None) -> list[Array]:
+    return [np.einsum("...x,...x->...", *np.atleast_1d(*pair)).sum() for pair in _factors(truth, estimate, mask)]
 
 
 def _residual(truth: Array, cross: Array, estimate: Array) -> Array:
@@ -165,8 +174,15 @@ def _residual(truth: Array, cross: Array, estimate: Array) -> Array:
 
 def _gray(name: str, layer: ArrayLike, shape: tuple[int | None, ...] = (None, None)) -> Array:
     array = np.asarray(layer)
-    array = real_array(name, array, (*shape, None) if array.ndim == 3 else shape, finite=False).astype(np.float64)
-    return array[..., :3].mean(axis=2) if array.ndim == 3 else array
+    array = real_array(name, array, (*shape, None) if array.ndim == 3 else shape, finite=False)
+    if array.ndim == 2:
+        return array.astype(np.float64)
+    weights = np.full(min(array.shape[2], 3), 1.0) / min(array.shape[2], 3)
+    gray, step = np.empty(array.shape[:2]), 1 + _BAND_PIXELS // (1 + array.shape[1])
+    with np.errstate(invalid="ignore"):
+        for top in range(0, len(gray), step):  # so that the copy in float64 stays in the cache
+            np.matmul(array[top : top + step, :, :3], weights, out=gray[top : top + step])
+    return gray
 
 
 def _value_at(gray: Array, point: Mapping[str, Any]) -> float:
@@ -178,20 +194,23 @@ def _value_at(gray: Array, point: Mapping[str, Any]) -> float:
     return max(float(gray[y, x]), 1e-10)
 
 
-def _both_layers(error: Callable[[Array, Array, Array], float], *arguments: Any) -> float:
+def _both_layers(error: Callable[[Array, Array], float], *arguments: Any) -> float:
+    """The mean `error` of the two layers, in grey and with 0 outside the mask."""
     *layers, mask = arguments
-    shape = _gray("true_reflectance", layers[0]).shape
-    inside = np.ones(shape, bool) if mask is None else boolean_mask(mask, shape)
-    grays = []
+    grays: list[Array] = []
     for name, layer in zip(("true_reflectance", "true_shading", "reflectance", "shading"), layers, strict=True):
-        gray = np.where(inside, _gray(name, layer, shape), 0)
-        mean = np.abs(gray).sum() / inside.sum()
+        grays.append(gray := _gray(name, layer, grays[0].shape if grays else (None, None)))
+        count = gray.size
+        if mask is not None:
+            np.copyto(gray, 0, where=~(inside := boolean_mask(mask, gray.shape)))
+            count = np.count_nonzero(inside)
+        mean = (gray if gray.min(initial=0) >= 0 else np.abs(gray)).sum() / count
         if not np.isfinite(mean):
             raise ValueError(f"{name} contains NaN or infinity inside the mask")
         if mean == 0 and name.startswith("true"):
             raise NothingToScore(f"{name} is black inside the mask")
-        grays.append(gray * (255 / mean) if mean else gray)  # the scale for which NO_ENERGY was set
-    return (error(grays[0], grays[2], inside) + error(grays[1], grays[3], inside)) / 2
+        gray *= 255 / mean if mean else 1  # the scale for which NO_ENERGY was set
+    return (error(grays[0], grays[2]) + error(grays[1], grays[3])) / 2
 
 
 def _colors(name: str, layer: ArrayLike, shape: tuple[int, ...] | None, mask: ArrayLike | None = None) -> Array:
