@@ -203,7 +203,7 @@ def _both_layers(error: Callable[[Array, Array], float], *arguments: Any) -> flo
         count = gray.size
         if mask is not None:
             np.copyto(gray, 0, where=~(inside := boolean_mask(mask, gray.shape)))
-            count = np.count_nonzero(inside)
+            count = int(np.count_nonzero(inside))
         mean = (gray if gray.min(initial=0) >= 0 else np.abs(gray)).sum() / count
         if not np.isfinite(mean):
             raise ValueError(f"{name} contains NaN or infinity inside the mask")

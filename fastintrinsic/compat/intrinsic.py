@@ -49,7 +49,11 @@ def weiss_retinex(
     """`weiss`, keeping only the medians above `threshold`."""
     gray = _checked("image", image, (None, None))
     frames = np.moveaxis(_checked("multi_images", multi_images, (*gray.shape, None)), 2, 0)
-    medians = median_derivatives(list(np.log(np.maximum(frames, _BLACK), order="C")), threshold, thread_count(None))
+
+    def logs(start: int, stop: int) -> Array:
+        return np.log(np.maximum(frames[:, start : stop + 1], _BLACK), order="C")
+
+    medians = median_derivatives(logs, frames.shape, frames.dtype.type, threshold, thread_count(None))
     return _masked(gray, np.exp(fit(*medians, mask, None, L1), dtype=np.float64), mask)
 
 

@@ -1,24 +1,28 @@
 """Weiss, "Deriving intrinsic images from image sequences", ICCV 2001: what stays while the light moves is paint."""
 
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Callable
 
 from fastintrinsic.checks import Array
+from fastintrinsic.kernels.imaging.stacks import median_differences
+from fastintrinsic.kernels.runtime.memory import empty
 from fastintrinsic.kernels.runtime.threads import bands, map_threads
 
 
-def median_derivatives(logs: Sequence[Array], threshold: float, threads: int) -> tuple[Array, Array]:
-    """The median over (H, W) log frames of each derivative, or 0 where that does not exceed `threshold`."""
-    height, width = logs[0].shape
-    dy, dx = np.empty((height - 1, width), logs[0].dtype), np.empty((height, width - 1), logs[0].dtype)
+def median_derivatives(
+    logs: Callable[[int, int], Array], shape: tuple[int, ...], dtype: type, threshold: float, threads: int
+) -> tuple[Array, Array]:
+    """The median over log frames of each derivative, or 0 where that does not exceed `threshold`.
 
-    def run(start: int, stop: int) -> None:
-        rows = np.stack([frame[start : stop + 1] for frame in logs], axis=-1)
-        for out, changes in (dy, np.diff(rows, axis=0)), (dx, np.diff(rows[: stop - start], axis=1)):
-            changes.sort()
-            median = (changes[..., (len(logs) - 1) // 2] + changes[..., len(logs) // 2]) / 2
-            out[start:stop] = median * (np.abs(median) > threshold)
+    The frames are (N, H, W). `logs(start, stop)` gives those rows of them and any next row, in C order. It is called
+    once for each band of rows, so that the whole stack need never be in memory.
+    """
+    count, height, width = shape
+    outs = empty((height - 1, width), dtype), empty((height, width - 1), dtype)
 
-    map_threads(lambda band: run(*band), bands(height, width * len(logs)), threads)
-    return dy, dx
+    def run(band: tuple[int, int]) -> None:
+        rows = logs(*band)
+        for axis, out in enumerate(outs):
+            median_differences(rows, axis, threshold, out[slice(*band)])
+
+    map_threads(run, bands(height, width * count), threads)
+    return outs

@@ -53,10 +53,22 @@ class FullImage:
             raise ValueError(
                 f"the image contains NaN, infinity or values past {LARGEST:g}; replace them, or mask them out"
             )
+        return cls.checked(pixels, inside, alpha, source.jpeg, source.tags)
+
+    @classmethod
+    def checked(
+        cls,
+        pixels: Array,
+        inside: Array | None,
+        alpha: Array | None = None,
+        jpeg: bool = False,
+        tags: Tags | None = None,
+    ) -> Self:
+        """From pixels and a mask that are known to be fit, which are not copied."""
         samples = _sample(pixels, inside)
         sampled = pixels.reshape(-1, pixels.shape[2]).take(samples, axis=0)
         peak = percentile(largest_channel(sampled), PEAK_PERCENTILE) if len(samples) else 1.0
-        return cls(pixels, inside, alpha, source.jpeg, samples, sampled, max(peak, 1 / LARGEST), source.tags)
+        return cls(pixels, inside, alpha, jpeg, samples, sampled, max(peak, 1 / LARGEST), tags or Tags())
 
     @property
     def shape(self) -> tuple[int, int]:
