@@ -85,10 +85,15 @@ def decompose(
     """
     options, threads = Options.of(method, shading, tileable, hints), thread_count(threads)
     frame = FullImage.of(image, as_mask(mask), linear, threads)
+    explain = functools.partial(_explain, frame, options, threads)
+    return layers(frame, *full_shading(frame, options, threads), threads, explain)
+
+
+def full_shading(frame: FullImage, options: Options, threads: int) -> tuple[FullShading, float]:
+    """Log shading at the frame's size, and its `white_scale`."""
     picture = frame.picture_for(options.method, threads)
     log_shading = at_full_size(estimate(frame, picture, options, threads), frame, picture, options, threads)
-    explain = functools.partial(_explain, frame, options, threads)
-    return layers(frame, log_shading, white_scale(frame, log_shading, threads), threads, explain)
+    return log_shading, white_scale(frame, log_shading, threads)
 
 
 def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads: int) -> Array:
@@ -150,8 +155,9 @@ def layers(
     threads: int,
     explain: Callable[[], Evidence] | None = None,
     adjust: Callable[..., None] | None = None,
+    in_place: bool = False,
 ) -> Decomposition:
-    arrays = *compose(frame.pixels, log_shading, scale, frame.mask, threads, adjust), frame.pixels
+    arrays = *compose(frame.pixels, log_shading, scale, frame.mask, threads, adjust, in_place), frame.pixels
     reflectance, shading, image = (array[..., 0] if array.shape[2] == 1 else array for array in arrays)
     return Decomposition(reflectance, shading, image, frame.alpha, frame.mask, explain, tags=frame.tags)
 

@@ -1,5 +1,6 @@
 """What a batch can make of a picture."""
 
+import functools
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -10,13 +11,16 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.color import Image, is_hdr
 from fastintrinsic.io.layers import layer_paths, save_layers
+from fastintrinsic.io.read import ImageLike
 from fastintrinsic.io.write import file_format, write_recorded
 from fastintrinsic.jobs.batch.naming import output_stem
 from fastintrinsic.jobs.delight import delight
 from fastintrinsic.kernels.imaging.divide import divide_out
 from fastintrinsic.kernels.imaging.resample import interpolate
 from fastintrinsic.kernels.imaging.tones import LARGEST
-from fastintrinsic.pipeline.decompose import decompose
+from fastintrinsic.method_names import DEFAULT_METHOD
+from fastintrinsic.pipeline.decompose import Options, decompose, full_shading, layers
+from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.result import Decomposition, layer_images, rescaled
 
 
@@ -27,6 +31,15 @@ class Product(NamedTuple):
     images: Callable[[Any], Sequence[Image]]  # all that is kept of its result while the files are encoded
     paths: Callable[[Path, str], tuple[Path, ...]]  # from a stem and a format
     save: Callable[..., Any]  # as `save_layers`
+
+
+@functools.wraps(decompose, assigned=())  # for its signature
+def _layers_only(source: ImageLike, *, threads: int, **given: Any) -> Decomposition:
+    """`decompose` in two thirds of the memory: the result's `image` is written over, and is its reflectance."""
+    method, tileable = given.get("method", DEFAULT_METHOD), given.get("tileable", False)
+    options = Options.of(method, given.get("shading"), tileable, given.get("hints"))
+    frame = FullImage.of(source, given.get("mask"), given.get("linear"), threads)
+    return layers(frame, *full_shading(frame, options, threads), threads, in_place=True)
 
 
 def _scaled_layers(result: Decomposition, gains: Array, mask: Array | None, threads: int) -> Decomposition:
@@ -65,5 +78,5 @@ def _save_delit(
     write_recorded(paths[0], images[0], record, 1, overwrite, threads, depth)
 
 
-LAYERS = Product(decompose, attrgetter("reflectance"), _scaled_layers, layer_images, _layer_paths, save_layers)
+LAYERS = Product(_layers_only, attrgetter("reflectance"), _scaled_layers, layer_images, _layer_paths, save_layers)
 DELIT = Product(delight, attrgetter("pixels"), _scaled_delit, _delit_images, _delit_paths, _save_delit)

@@ -20,13 +20,14 @@ def compose(
     mask: Array | None,
     threads: int,
     adjust: Callable[..., None] | None = None,
+    in_place: bool = False,
 ) -> tuple[Array, Array]:
     """Reflectance and shading, given `scale * exp(log_shading)` in one plane or three.
 
     Shading is raised where reflectance would exceed 1. Outside the mask it is the image.
-    `adjust` may first change each strip of log shading in place.
+    `adjust` may first change each strip of log shading in place. With `in_place`, the pixels become the reflectance.
     """
-    reflectance, shading = empty(pixels.shape), empty(pixels.shape)
+    reflectance, shading = pixels if in_place else empty(pixels.shape), empty(pixels.shape)
 
     def run(start: int, stop: int) -> None:
         for strip in strips_of(log_shading, start, stop):
