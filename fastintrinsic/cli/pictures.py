@@ -10,6 +10,7 @@ import click
 
 import fastintrinsic as fi
 from fastintrinsic.cli import options
+from fastintrinsic.cli.startup import starting
 
 _batch = options.together(
     click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path)),
@@ -39,7 +40,8 @@ def _format(*names: str) -> Callable[[options.Command], options.Command]:
 @options.common
 def demo(directory: Path, overwrite: bool, threads: int | None, quiet: bool) -> None:
     """Render a scene, decompose it, and write the layers and a preview."""
-    from fastintrinsic.jobs.demo import run_demo
+    with starting(threads, network=True):
+        from fastintrinsic.jobs.demo import run_demo
 
     for path in run_demo(directory, overwrite, threads):
         if not quiet:
@@ -54,7 +56,7 @@ def decompose(**arguments: Any) -> None:
 
     Without --overwrite, outputs that are up to date are skipped.
     """
-    _run_batch(fi.decompose_files, **arguments)
+    _run_batch("decompose_files", **arguments)
 
 
 @click.command()
@@ -65,7 +67,7 @@ def decompose(**arguments: Any) -> None:
 @click.option("--page", flag_value=True, default=None, help="Make paper white, and keep ink and pictures.")
 def delight(**arguments: Any) -> None:
     """Take the light out of textures, pages or one region, writing STEM_delit."""
-    _run_batch(fi.delight_files, **arguments)
+    _run_batch("delight_files", **arguments)
 
 
 @contextmanager
@@ -82,7 +84,7 @@ def _executor(scheduler: str | None) -> Iterator[Any]:
 
 
 def _run_batch(
-    function: Callable[..., Any],
+    name: str,
     inputs: tuple[Path, ...],
     directory: Path,
     same_material: Path | None,
@@ -91,7 +93,11 @@ def _run_batch(
     quiet: bool,
     **rest: Any,
 ) -> None:
-    from fastintrinsic.io.write import read_record
+    network = rest["method"] in (None, "network") and rest["model"] is None and scheduler is None
+    with starting(rest["threads"], network):
+        from fastintrinsic.io.write import read_record
+
+        function = getattr(fi, name)
 
     given = options.given(hints=fi.Hints(same_material, same_light) if same_material or same_light else None, **rest)
     with _executor(scheduler) as executor:

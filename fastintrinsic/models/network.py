@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import os
+import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Self
@@ -42,6 +44,16 @@ class NetworkModel(Model):
 
     def run(self, planes: Array) -> Array:
         return self._session.run([OUTPUT], {INPUT: planes[None]})[0][0]
+
+    def prepare(self) -> None:
+        """Load the graph on another thread, which takes ONNX Runtime a while and does not need the GIL."""
+
+        def load() -> None:
+            with suppress(Exception):  # `run` will meet it again
+                self._session  # noqa: B018
+
+        _runtime()
+        threading.Thread(target=load).start()
 
     @cached_property
     def _session(self) -> Any:

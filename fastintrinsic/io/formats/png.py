@@ -114,8 +114,10 @@ def write_png(
 
 
 def _put_pixels(file: Any, data: bytes) -> None:
+    from isal.isal_zlib import crc32  # several times as fast as the one in `putchunk`
+
     if data:
-        putchunk(file, b"IDAT", data)
+        file.writelines([struct.pack(">I4s", len(data), b"IDAT"), data, struct.pack(">I", crc32(data, crc32(b"IDAT")))])
 
 
 def _filtered(band: Array) -> Array:
