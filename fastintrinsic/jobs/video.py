@@ -2,11 +2,11 @@
 
 import dataclasses
 import functools
-import itertools
 import math
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,7 @@ from fastintrinsic.pipeline.keyframes import Keyframes
 from fastintrinsic.pipeline.result import Decomposition
 from fastintrinsic.pipeline.shot import Shots
 
+FRAMES_AHEAD = 3  # so that a frame on which the network runs holds up the others less
 Estimate = tuple[FullImage, WorkingImage, Array]
 
 
@@ -49,7 +50,7 @@ def decompose_video(
     """
     options, threads = Options.of(method, shading, False, None), thread_count(threads)
     most = None if working_pixels is None else whole_number("working_pixels", working_pixels, 1)
-    # A stream may be live, so its next frame is not waited for. Any other's is estimated while this one is finished.
+    # A stream may be live, so its next frames are not waited for. Any other's are estimated ahead of the caller.
     ahead = threads > 1 and isinstance(frames, Sized | os.PathLike)
     if isinstance(frames, str | os.PathLike):
         frames = (frame.picture for frame in open_clip(Path(frames), threads).frames())
@@ -65,7 +66,7 @@ def decompose_video(
 
     def results() -> Iterator[Decomposition]:
         shots, jobs = Shots(), map(prepare, source)
-        for frame, picture, log_shading in _one_ahead(jobs) if ahead else (job() for job in jobs):
+        for frame, picture, log_shading in _run_ahead(jobs) if ahead else (job() for job in jobs):
             shot = shots.take(frame, picture, log_shading, own)
             full = at_full_size(shot.log_shading, frame, picture, options, own)
             scale = shot.scale(functools.partial(white_scale, frame, full, own))
@@ -75,17 +76,21 @@ def decompose_video(
     return results()
 
 
-def _one_ahead(jobs: Iterator[Callable[[], Estimate]]) -> Iterator[Estimate]:
-    """Each job's result. The next job runs on another thread while the caller has this one's."""
+def _run_ahead(jobs: Iterator[Callable[[], Estimate]]) -> Iterator[Estimate]:
+    """Each job's result. The next jobs run in turn on another thread, while the caller has this one's."""
+    pending: deque[Future[Estimate]] = deque()
     with ThreadPoolExecutor(1) as pool:
-        pending = [pool.submit(job) for job in itertools.islice(jobs, 1)]
-        while pending:
+        while True:
             try:
-                pending += [pool.submit(job) for job in itertools.islice(jobs, 1)]
-            except Exception:  # a bad frame must not cost the good one before it
-                yield pending.pop().result()
+                pending.append(pool.submit(next(jobs)))
+            except Exception as ending:  # a bad frame must not cost the good ones before it
+                while pending:
+                    yield pending.popleft().result()
+                if isinstance(ending, StopIteration):
+                    return
                 raise
-            yield pending.pop(0).result()
+            if len(pending) > FRAMES_AHEAD:
+                yield pending.popleft().result()
 
 
 def _working_size(pixels: int, most: int | None, method: Method) -> int:

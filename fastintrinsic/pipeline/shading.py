@@ -32,9 +32,10 @@ def judge(method: Method, picture: WorkingImage, tileable: bool, explain: bool, 
     system = evidence.system
     targets, weights = [system.dy, system.dx], [system.wy, system.wx]
     for axis, known in enumerate(edges_inside(lit, tileable) if black else ()):
-        np.copyto(targets[axis], 0, where=~known)
+        unknown = np.flatnonzero(~known)
+        np.put(targets[axis], unknown, 0)
         if (weight := weights[axis]) is not None:
-            np.copyto(weight, BLACK_WEIGHT, where=~known)
+            np.put(weight, unknown, BLACK_WEIGHT)
     for axis, edges in enumerate(() if picture.mask is None else edges_inside(picture.mask, tileable)):
         weights[axis] = edges.astype(np.float32) if weights[axis] is None else weights[axis] * edges
     return dataclasses.replace(evidence, system=dataclasses.replace(system, wy=weights[0], wx=weights[1]))

@@ -49,7 +49,7 @@ def add_tint(log_shading: Array, picture: WorkingImage) -> Array:
 def neutralise(planes: Array, inside: Array) -> None:
     """Take the mean tint out of three planes of log shading, in place. Light counts by how bright it looks."""
     step = 1 + int(inside.size**0.5) // 96
-    known = planes[:, ::step, ::step][:, inside[::step, ::step]]
+    known = planes[:, ::step, ::step].reshape(3, -1).compress(inside[::step, ::step].ravel(), axis=1)
     known = known if known.size else planes[:, inside]
     level = known.mean(axis=0)
     weights = np.exp((level - level.max()) / 2)
