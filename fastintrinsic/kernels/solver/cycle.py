@@ -6,7 +6,6 @@ import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.runtime.jit import helper, kernel
-from fastintrinsic.kernels.runtime.prefetch import prefetch
 from fastintrinsic.kernels.runtime.simd import (
     LANES,
     Vector,
@@ -22,7 +21,6 @@ from fastintrinsic.kernels.runtime.simd import (
 )
 from fastintrinsic.kernels.runtime.team import Seat, finish_step, next_task
 from fastintrinsic.kernels.solver.stencil import (
-    AHEAD,
     EAST,
     FLAGS,
     HALF_ROW,
@@ -37,6 +35,7 @@ from fastintrinsic.kernels.solver.stencil import (
     SOUTH,
     Level,
     coarsen,
+    fetch,
     half_row,
     merge,
     prepare,
@@ -138,14 +137,14 @@ def _advance(
 ) -> None:
     """Move a half row along the search direction, and add up the solution and its square."""
     first, left, right = half_row(level, y, parity)
-    plane, ahead = level[PLANE], AHEAD * level[HALF_ROW]
+    plane = level[PLANE]
     values = squares = zeros(np.float32)
     for x in xs:
         at = first + x
         solution = at + SOLUTION * plane
-        prefetch(grid, solution + ahead)
-        prefetch(grid, at + SEARCH * plane + ahead)
-        prefetch(exact, solution + ahead)
+        fetch(grid, level, at, SOLUTION)
+        fetch(grid, level, at, SEARCH)
+        fetch(exact, level, at, SOLUTION)
         value = load(grid, solution) + load(grid, at + SEARCH * plane) * alpha
         r = load(exact, solution) - _outflow(grid, level, at, left, right, SEARCH * plane, False) * alpha
         store(grid, solution, value)
@@ -165,7 +164,7 @@ def _measure(grid: Array, level: Level, y: int, parity: int, xs: range, sums: Ar
     for x in xs:
         at = first + x
         search = at + SEARCH * plane
-        prefetch(grid, search + AHEAD * level[HALF_ROW])
+        fetch(grid, level, at, SEARCH)
         z, p = load(grid, at), load(grid, search)
         east, south = load(grid, at + right) - z, load(grid, at + row) - z
         to_east, to_south = east * load(grid, at + EAST * plane), south * load(grid, at + SOUTH * plane)
@@ -216,7 +215,7 @@ def _run_task(tables: Any, k: int, edges: Any, state: Any, alpha: float, beta: f
             more = not whole and run + 1 < runs[pair, 0]
             stage, run = (stage, run + 1) if more else (stage + 1, 0)
             if action == RELAX:
-                relax(grid, level, y, parity, xs, terms, plane)
+                relax(grid, level, y, parity, xs, terms)
             elif action == LEAVE:
                 residual(grid, level, y, parity, xs, terms)
             elif action == RESTRICT:

@@ -41,7 +41,7 @@ class Multigrid:
 
         def clear(first: int, last: int) -> None:
             """Each thread clears the part of every large plane that it will work on."""
-            for part in self._exact[None], self._planes, grid[None, plan.ends[1] :]:
+            for part in self._planes[: EAST - SOLUTION], self._planes[PULL - SOLUTION :], grid[None, plan.ends[1] :]:
                 part[:, part.shape[1] * first // height : part.shape[1] * last // height].view(np.uint8).fill(0)
 
         def fill(first: int, last: int) -> None:
@@ -51,6 +51,10 @@ class Multigrid:
                     rows = rows.view(np.uint8) if rows.dtype == bool else rows.astype(np.float32, copy=False)
                     fill_plane(grid, level, plane, rows, first)
 
+        # Filling and the set-up write all of these planes but their margins, and all of the residual that is used.
+        written, row = self._planes[EAST - SOLUTION : PULL - SOLUTION], 2 * level[HALF_ROW]
+        written[:, :row] = written[:, height * row :] = 0
+        written[:, : height * row].reshape(len(written), 2 * height, -1)[..., (width - 1) // 2 :] = 0
         run_bands(clear, (height, width), threads)
         run_bands(fill, (height, width), threads)
         self._sums = np.zeros((height + 1, LANES))

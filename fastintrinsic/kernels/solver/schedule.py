@@ -16,7 +16,7 @@ from fastintrinsic.kernels.solver import cycle
 from fastintrinsic.kernels.solver.stencil import (
     ACROSS,
     BESIDE,
-    EAST,
+    FETCH,
     FURTHER,
     HAS_DIAGONALS,
     HAS_PULL,
@@ -24,7 +24,6 @@ from fastintrinsic.kernels.solver.stencil import (
     PULL,
     RISING,
     SOURCE,
-    VALUE,
 )
 
 AROUND = BESIDE | ACROSS
@@ -38,7 +37,7 @@ class Stage(NamedTuple):
     row: int = 0  # the parities of the half rows that it works on
     column: int = 0
     terms: int = 0
-    plane: int = 0  # to restrict into, or to prefetch from
+    plane: int = 0  # to restrict into
 
 
 class Schedule:
@@ -105,7 +104,7 @@ def _smoothing(sweeps: int, down: bool) -> list[Stage]:
         terms[:4] = [known | used & FURTHER for known, used in zip((0, BESIDE, ACROSS, AROUND), terms, strict=False)]
     order = list(enumerate(terms))[:: 1 if down else -1]
     return [
-        Stage(cycle.RELAX, 1 + k // 2, colour // 2 % 2, colour % 2, used, EAST if k < 4 else VALUE)
+        Stage(cycle.RELAX, 1 + k // 2, colour // 2 % 2, colour % 2, used | FETCH * (k < 4))
         for k, (colour, used) in enumerate(order)
     ]
 

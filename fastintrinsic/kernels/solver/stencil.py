@@ -27,6 +27,7 @@ ORIGIN, HALF_ROW, PLANE, FLAGS = range(4)
 HAS_DIAGONALS, HAS_PULL = 1, 2
 BESIDE, ACROSS, OWN = 1, 2, 4  # the terms of a pixel's equation
 FURTHER, OVERSHOOT = 8, 1.4  # with this among the terms, the finest level is over-relaxed by that factor
+FETCH = 16  # with this, relaxation also prefetches
 AHEAD = 8  # half rows between a prefetch and its use
 
 
@@ -36,6 +37,12 @@ def half_row(level: Level, y: int, parity: int) -> tuple[int, int, int]:
     half = level[HALF_ROW]
     left = -half if parity else half - 1
     return level[ORIGIN] + (2 * y + parity) * half, left, left + 1
+
+
+@helper
+def fetch(grid: Array, level: Level, at: int, plane: int) -> None:
+    """Ask for a plane a few rows further down. Rows are too short for the processor to see them coming."""
+    prefetch(grid, at + plane * level[PLANE] + AHEAD * level[HALF_ROW])
 
 
 @helper
@@ -65,13 +72,17 @@ def _across(grid: Array, at: int, left: int, right: int, level: Level) -> Vector
 
 
 @helper
-def _relax(grid: Array, level: Level, y: int, parity: int, xs: range, fetch: int, factor: float, terms: int) -> None:
+def _relax(grid: Array, level: Level, y: int, parity: int, xs: range, factor: float, terms: int) -> None:
     start, left, right = half_row(level, y, parity)
     plane = level[PLANE]
     for x in xs:
-        at = start + x
-        for k in range(3):
-            prefetch(grid, at + (fetch + k) * plane + AHEAD * level[HALF_ROW])
+        at = start + min(x, level[HALF_ROW])  # this stops LLVM from counting up a pointer for each load, in memory
+        if terms & FETCH:
+            for k in range(INVERSE + 1):
+                fetch(grid, level, at, k)
+            if level[FLAGS] & HAS_DIAGONALS:
+                fetch(grid, level, at, FALLING)
+                fetch(grid, level, at, RISING)
         value = load(grid, at + SOURCE * plane)
         if terms & BESIDE:
             value += _beside(grid, at, left, right, plane)
@@ -84,27 +95,23 @@ def _relax(grid: Array, level: Level, y: int, parity: int, xs: range, fetch: int
 
 
 @helper
-def relax(grid: Array, level: Level, y: int, parity: int, xs: range, terms: int, fetch: int) -> None:
+def relax(grid: Array, level: Level, y: int, parity: int, xs: range, terms: int) -> None:
     """Gauss-Seidel on a half row. Values that are not among the `terms` count as zero.
 
-    Rows are too short for the processor to see them coming, so this asks for three planes from `fetch` in advance.
     The commonest cases get loops of their own, in which the tests are constants.
     """
     finest, coarse = _with(level, 0), _with(level, HAS_DIAGONALS)
     factor = OVERSHOOT if terms & FURTHER else 1.0
     if not terms & ACROSS:
-        _relax(grid, finest, y, parity, xs, fetch, factor, terms & BESIDE)
+        _relax(grid, level, y, parity, xs, factor, FETCH | terms & BESIDE)
+    elif terms & OWN and terms & FETCH:
+        _relax(grid, finest, y, parity, xs, factor, FETCH | BESIDE | ACROSS | OWN)
     elif terms & OWN:
-        _relax(grid, finest, y, parity, xs, fetch, factor, BESIDE | ACROSS | OWN)
+        _relax(grid, finest, y, parity, xs, factor, BESIDE | ACROSS | OWN)
     elif level[FLAGS] & HAS_DIAGONALS:
-        if terms & BESIDE:
-            _relax(grid, coarse, y, parity, xs, fetch, factor, BESIDE | ACROSS)
-        else:
-            _relax(grid, coarse, y, parity, xs, fetch, factor, ACROSS)
-    elif terms & BESIDE:
-        _relax(grid, finest, y, parity, xs, fetch, factor, BESIDE | ACROSS)
+        _relax(grid, coarse, y, parity, xs, factor, FETCH | terms & BESIDE | ACROSS)
     else:
-        _relax(grid, finest, y, parity, xs, fetch, factor, ACROSS)
+        _relax(grid, finest, y, parity, xs, factor, FETCH | terms & BESIDE | ACROSS)
 
 
 @helper
@@ -113,6 +120,7 @@ def _residual(grid: Array, level: Level, y: int, parity: int, xs: range, terms: 
     plane = level[PLANE]
     for x in xs:
         at, value = start + x, zeros(np.float32)
+        fetch(grid, level, at, RESIDUAL)
         if terms & BESIDE:
             value += _beside(grid, at, left, right, plane)
         if terms & ACROSS:
@@ -153,6 +161,8 @@ def restrict(grid: Array, level: Level, coarse: Level, y: int, xs: range, target
     row, plane = 2 * level[HALF_ROW], level[PLANE]
     for x in xs:
         at = start + x
+        fetch(grid, level, at + right, SHARE)
+        fetch(grid, level, at + row, SHARE)
         rest, share = at + RESIDUAL * plane, at + SHARE * plane
         value = load(grid, rest) + load(grid, rest + left) * load(grid, share + left)
         value += load(grid, rest - row) * load(grid, share - row)
@@ -168,6 +178,8 @@ def prolong(grid: Array, level: Level, coarse: Level, y: int, xs: range) -> None
     row = 2 * level[HALF_ROW]
     for x in xs:
         at = start + x
+        fetch(grid, level, at + right, SHARE)
+        fetch(grid, level, at + row, SHARE)
         here, after = gather(grid, coarse, y >> 1, x)
         below = gather(grid, coarse, (y >> 1) + 1, x)[0]
         share = at + SHARE * level[PLANE]

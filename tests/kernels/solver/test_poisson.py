@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import scipy.optimize
@@ -7,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastintrinsic as fi
-from fastintrinsic.kernels.solver import poisson
+from fastintrinsic.kernels.solver import multigrid, poisson
 from fastintrinsic.kernels.solver.grid import derivatives, edges_inside
 from fastintrinsic.kernels.solver.parts import centre_parts, label_parts
-from fastintrinsic.kernels.solver.solve import solve
+from fastintrinsic.kernels.solver.solve import solve, solve_roughly
 from fastintrinsic.kernels.solver.system import System, Ties
 from tests import scenes
 from tests.reference import poisson as twin
@@ -98,6 +100,19 @@ def test_a_mask_with_gaps_in_its_rows_on_any_number_of_threads(rng, lightest):
     assert_near_direct_solve(dy, dx, weights=weights)
     one, *others = (solve(System(dy, dx, *weights), threads) for threads in (1, 2, 7))
     assert all((found == one).all() for found in others)
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.booleans())
+def test_what_was_in_reused_memory_does_not_matter(height, width, pulled):
+    rng, shape = np.random.default_rng(0), (height, width)
+    targets = noisy_targets(rng, shape)
+    pull = {"pull": rng.random(shape), "anchor": rng.random(shape)} if pulled else {}
+    system = System(*targets, *(rng.random(d.shape) * (rng.random(d.shape) > 0.3) for d in targets), **pull)
+    found = []
+    for junk in 0, np.nan:
+        with mock.patch.object(multigrid, "empty", lambda size, dtype="f", junk=junk, **_: np.full(size, junk, dtype)):
+            found.append(solve_roughly(system, 1, 3))
+    assert (found[0] == found[1]).all()
 
 
 @given(st.integers(1, 20), st.integers(1, 20), st.sampled_from([0.1, 0.5, 0.9]), st.booleans(), st.integers(0, 999))
