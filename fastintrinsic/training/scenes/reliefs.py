@@ -1,6 +1,5 @@
 """Height fields under a low light: bumps, flat facets, and pebbles that cast their own shadows."""
 
-import functools
 import math
 
 import numpy as np
@@ -33,8 +32,9 @@ def facets(dice: Dice, size: int) -> Array:
         peak = dice.uniform(0.25, 0.75)
         return np.minimum(np.minimum(phase / peak, (1 - phase) / (1 - peak)) * max(1, dice.uniform(0.3, 1.6)), 1)
 
-    joins = np.minimum, np.maximum, lambda a, b: (a + b) / 2
-    height = functools.reduce(lambda a, b: dice.choice(joins)(a, b), map(zigzag, range(count)))
+    height = zigzag(0)
+    for other in map(zigzag, range(1, count)):
+        height = dice.choice([np.minimum(height, other), np.maximum(height, other), (height + other) / 2])
     height = height * depth * (period * side * dice.log_uniform(0.05, 0.3))
     hollows = np.exp((height - soften(height, period * side / 6)) * (dice.uniform(0, 7) / (period * side)))
     direct = _sunlit(dice, height) if dice.chance(0.3) else _facing(height, dice.angle(), dice.log_uniform(0.5, 2))
