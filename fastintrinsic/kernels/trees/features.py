@@ -10,7 +10,19 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.runtime.elementary import log
 from fastintrinsic.kernels.runtime.jit import helper
-from fastintrinsic.kernels.runtime.simd import LANES, Vector, cast, load, reinterpret, store, weave, where, zeros
+from fastintrinsic.kernels.runtime.simd import (
+    BYTE_LANES,
+    LANES,
+    Vector,
+    cast,
+    join,
+    load,
+    reinterpret,
+    store,
+    weave,
+    where,
+    zeros,
+)
 from fastintrinsic.kernels.trees.context import (
     CELL,
     CHROMA,
@@ -65,8 +77,18 @@ def _signed(value: Vector, unit: Vector) -> Vector:
 
 @helper
 def _put(codes: Array, k: int, x: int, code: Vector) -> int:
-    store(codes, (k, x), min(max(code, 0), 127))
+    """`codes` holds BYTE_LANES int32 for each feature, which `narrow` turns to bytes a whole vector at a time."""
+    store(codes, k * BYTE_LANES + x % BYTE_LANES, code)
     return k + 1
+
+
+@helper
+def narrow(wide: Array, codes: Array, x: int) -> None:
+    for k in range(CELL_FEATURES, FEATURES):
+        at = k * BYTE_LANES
+        first, second = load(wide, at), load(wide, at + LANES)
+        whole = join(join(first, second), join(load(wide, at + 2 * LANES), load(wide, at + 3 * LANES)))
+        store(codes, (k, x), max(cast(min(max(whole, -128), 127), np.int8), 0))
 
 
 @helper
@@ -160,12 +182,12 @@ def _blurred_features(
 
 @helper
 def edge_features(
-    sharp: Array, soft: Array, softer: Array, around: Array, y: int, axis: int, width: int, codes: Array
+    sharp: Array, soft: Array, softer: Array, around: Array, y: int, axis: int, columns: range, codes: Array
 ) -> None:
-    """The codes of the derivatives along `axis` that start in row `y`. `around` is their surroundings."""
+    """The codes of the derivatives along `axis` from some `columns` of row `y`. `around` is their surroundings."""
     row, plane = sharp.shape[2], sharp.shape[1] * sharp.shape[2]
     along, across = (1, row) if axis else (row, 1)
-    for x in range(0, width, LANES):
+    for x in columns:
         at = (y + MARGIN) * row + x + MARGIN
         warmth, green, palette, prior = (
             at + WARMTH * plane,

@@ -17,10 +17,19 @@ from fastintrinsic.checks import Array
 from fastintrinsic.kernels.runtime.elementary import logistic
 from fastintrinsic.kernels.runtime.jit import kernel
 from fastintrinsic.kernels.runtime.memory import empty
-from fastintrinsic.kernels.runtime.simd import LANES, cast, load, load_some, store_some, where, whole_vectors
+from fastintrinsic.kernels.runtime.simd import (
+    BYTE_LANES,
+    LANES,
+    cast,
+    load,
+    load_some,
+    store_some,
+    where,
+    whole_vectors,
+)
 from fastintrinsic.kernels.runtime.threads import run_bands
 from fastintrinsic.kernels.trees.context import CELL, MARGIN, PRIOR, Context
-from fastintrinsic.kernels.trees.features import FEATURES, SURROUNDINGS, cell_features, edge_features, step
+from fastintrinsic.kernels.trees.features import FEATURES, SURROUNDINGS, cell_features, edge_features, narrow, step
 from fastintrinsic.kernels.trees.forest import BLOCK, LEAF_UNIT, NO_FOREST, Forest, score
 
 DOUBT = 0.045
@@ -63,6 +72,7 @@ def _run(
         scratch = (
             codes,
             codes.view(np.int32),
+            empty((FEATURES, BYTE_LANES), np.int32),
             np.empty((2 * SURROUNDINGS, pitch), np.float32),
             np.empty((2, pitch), np.int16),
         )
@@ -97,6 +107,7 @@ def _judge(
     forests: tuple[tuple[Array, Array], ...],
     codes: Array,
     words: Array,
+    staged: Array,
     around: Array,
     scores: Array,
     outs: tuple[Array, ...],
@@ -111,7 +122,9 @@ def _judge(
         for wide in range(2 if y % CELL == 0 else 0):
             cell_features(far if wide else near, wide, y // CELL, words, around)
         for axis in range(2):
-            edge_features(sharp, soft, softer, around, y, axis, width, codes)
+            for x in range(0, width, BYTE_LANES):
+                edge_features(sharp, soft, softer, around, y, axis, range(x, min(x + BYTE_LANES, width), LANES), staged)
+                narrow(staged, codes, x)
             while pick < len(picks) and picks[pick] < (2 * y + axis + 1) * width:
                 for k in range(FEATURES):
                     picked[k, pick] = codes[k, picks[pick] % width]
