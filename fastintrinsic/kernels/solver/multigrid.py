@@ -20,9 +20,12 @@ _RUN_COST = 4 * LANES  # starting a run takes about as long as this many pixels 
 
 
 class Multigrid:
-    """An `Iteration` for a weighted system that is not periodic. It relaxes the pixels `sweeps` times each way."""
+    """An `Iteration` for a weighted system that is not periodic.
 
-    def __init__(self, system: System, start: Array | None, threads: int, sweeps: int = 1) -> None:
+    `sweeps` says how often each level is relaxed each way, from the finest. The last number goes for the rest.
+    """
+
+    def __init__(self, system: System, start: Array | None, threads: int, sweeps: tuple[int, ...] = (1,)) -> None:
         self._shape = height, width = system.shape
         self._ties = ties = system.ties
         pull, anchor = system.pull, system.anchor

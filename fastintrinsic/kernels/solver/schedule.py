@@ -41,9 +41,9 @@ class Stage(NamedTuple):
 
 
 class Schedule:
-    """`setup` builds the coarse levels. `cycle` is an iteration, with `sweeps` each way on the finest."""
+    """`setup` builds the coarse levels. `cycle` is an iteration."""
 
-    def __init__(self, height: int, width: int, pulled: bool, sweeps: int, threads: int) -> None:
+    def __init__(self, height: int, width: int, pulled: bool, sweeps: tuple[int, ...], threads: int) -> None:
         self._shapes, self._threads = [(height, width)], threads
         while max(self._shapes[-1]) > 1:
             self._shapes.append(((self._shapes[-1][0] + 1) // 2, (self._shapes[-1][1] + 1) // 2))
@@ -60,14 +60,13 @@ class Schedule:
             self.pairs.append(self.pairs[-1] + (rows + 1) // 2)
 
         last = len(self.levels) - 1
+        sweeps += sweeps[-1:] * last
         self.setup = self._tables([(k, _building(k == 0, k == last, pulled)) for k in range(last + 1)], True)
-        passes = [(k, _down(k == 0, k == last, 1 if k else sweeps)) for k in range(last + 1)]
-        passes += [
-            (k, [Stage(cycle.PROLONG, 0), *_smoothing(1 if k else sweeps, False)]) for k in reversed(range(last))
-        ]
+        passes = [(k, _down(k == 0, k == last, sweeps[k])) for k in range(last + 1)]
+        passes += [(k, [Stage(cycle.PROLONG, 0), *_smoothing(sweeps[k], False)]) for k in reversed(range(last))]
         if not last:
             passes.append((0, []))
-        passes[-1][1].extend(_everywhere(cycle.MEASURE, 2 * sweeps + 1))
+        passes[-1][1].extend(_everywhere(cycle.MEASURE, 2 * sweeps[0] + 1))
         self.cycle = self._tables(passes, False)
         self.threads = min(threads, int(self.cycle[1][:, cycle.BANDS].max()))
 

@@ -15,7 +15,8 @@ from fastintrinsic.kernels.solver.system import ConvergenceError, Iteration, Sys
 DEFAULT_TOLERANCE = 5e-4
 MULTIGRID_ITERATIONS = 400  # then elimination takes over
 ELIMINATION_ITERATIONS = 500
-ROUGH_WEIGHTS = 0.01  # below this, a second sweep of relaxation saves more iterations than it costs
+# Sweeps of relaxation on each level. They are nearly free on small levels, and below ROUGH they pay on the finest.
+ROUGH, SWEEPS, ROUGH_SWEEPS = 0.01, (1, 1, 1, 3), (3, 1, 2)
 RITZ_SLACK = 3  # the residual never lies wholly along the slowest mode
 
 
@@ -34,7 +35,7 @@ def solve(system: System, threads: int, tolerance: float = DEFAULT_TOLERANCE) ->
         # One smaller still betrays thin strands, which may hide others: elimination then has the last word.
         unseen = min(30 * lightest, 0.002)
         x, converged, eigenvalue = _converge(
-            Multigrid(system, None, threads, 1 + (lightest < ROUGH_WEIGHTS)),
+            Multigrid(system, None, threads, ROUGH_SWEEPS if lightest < ROUGH else SWEEPS),
             tolerance,
             unseen,
             MULTIGRID_ITERATIONS,

@@ -26,7 +26,7 @@ Level = Any
 ORIGIN, HALF_ROW, PLANE, FLAGS = range(4)
 HAS_DIAGONALS, HAS_PULL = 1, 2
 BESIDE, ACROSS, OWN = 1, 2, 4  # the terms of a pixel's equation
-FURTHER, OVERSHOOT = 8, 1.4  # with this among the terms, the finest level is over-relaxed by that factor
+FURTHER, OVERSHOOT = 8, 1.4  # with this among the terms, relaxation goes that many times as far
 FETCH = 16  # with this, relaxation also prefetches
 AHEAD = 8  # half rows between a prefetch and its use
 
@@ -88,9 +88,10 @@ def _relax(grid: Array, level: Level, y: int, parity: int, xs: range, factor: fl
             value += _beside(grid, at, left, right, plane)
         if terms & ACROSS:
             value += _across(grid, at, left, right, level)
-        value = value * load(grid, at + INVERSE * plane) * factor
+        inverse = load(grid, at + INVERSE * plane)
+        value = value * inverse * factor
         if terms & OWN:
-            value -= load(grid, at) * (OVERSHOOT - 1)
+            value = where(inverse > 0, value - load(grid, at) * (OVERSHOOT - 1), 0)
         store(grid, at, value)
 
 
@@ -104,6 +105,8 @@ def relax(grid: Array, level: Level, y: int, parity: int, xs: range, terms: int)
     factor = OVERSHOOT if terms & FURTHER else 1.0
     if not terms & ACROSS:
         _relax(grid, level, y, parity, xs, factor, FETCH | terms & BESIDE)
+    elif terms & OWN and level[FLAGS] & HAS_DIAGONALS:
+        _relax(grid, coarse, y, parity, xs, factor, BESIDE | ACROSS | OWN)
     elif terms & OWN and terms & FETCH:
         _relax(grid, finest, y, parity, xs, factor, FETCH | BESIDE | ACROSS | OWN)
     elif terms & OWN:
@@ -126,17 +129,18 @@ def _residual(grid: Array, level: Level, y: int, parity: int, xs: range, terms: 
         if terms & ACROSS:
             value += _across(grid, at, left, right, level)
         if terms & OWN:
-            value += load(grid, at + SOURCE * plane) - load(grid, at) / max(load(grid, at + INVERSE * plane), 1e-30)
+            inverse = load(grid, at + INVERSE * plane)
+            value += where(inverse > 0, load(grid, at + SOURCE * plane) - load(grid, at) / inverse, 0)
         store(grid, at + RESIDUAL * plane, value)
 
 
 @helper
 def residual(grid: Array, level: Level, y: int, parity: int, xs: range, terms: int) -> None:
     """What relaxation leaves. After one sweep from zero, that is just the neighbours that were relaxed later."""
-    if terms & OWN:
+    if terms & OWN and not level[FLAGS] & HAS_DIAGONALS:
         _residual(grid, _with(level, 0), y, parity, xs, BESIDE | ACROSS | OWN)
     else:
-        _residual(grid, level, y, parity, xs, terms & (BESIDE | ACROSS))
+        _residual(grid, level, y, parity, xs, terms)
 
 
 @helper

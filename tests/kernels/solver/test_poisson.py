@@ -102,6 +102,13 @@ def test_a_mask_with_gaps_in_its_rows_on_any_number_of_threads(rng, lightest):
     assert all((found == one).all() for found in others)
 
 
+def test_over_relaxation_leaves_pixels_without_edges_alone(rng):
+    mask = scenes.noise(SHAPE, 3) > 0
+    iteration = multigrid.Multigrid(System(*noisy_targets(rng, SHAPE), *edges_inside(mask)), None, 1, (2,))
+    iteration.step(0.0, 0.0)
+    assert not iteration.solution(1.0, 0.0, np.float32)[~mask].any()
+
+
 @given(st.integers(1, 40), st.integers(1, 40), st.booleans())
 def test_what_was_in_reused_memory_does_not_matter(height, width, pulled):
     rng, shape = np.random.default_rng(0), (height, width)
