@@ -1,4 +1,4 @@
-"""Rewrites the tables and plots in docs/. `python -m bench speed` or `accuracy` runs one half."""
+"""Rewrites the tables and plots in docs/. `python -m bench speed`, `accuracy` or `edits` runs one part."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import cpuinfo
 import matplotlib.pyplot as plt
 import numpy as np
 
-from bench import accuracy
+from bench import accuracy, edits
 from bench.speed import limits
 from fastintrinsic.kernels.runtime.threads import thread_count
 
@@ -33,6 +33,10 @@ def table(header, rows):
 
 def rounded(value):
     return f"{value:,.0f}" if value >= 99.5 else f"{value:.0f}" if value >= 9.95 else f"{value:.2g}"
+
+
+def factor(value):
+    return f"{value:.2f}x" if value < 9.95 else f"{value:.0f}x"
 
 
 def save(figure, name):
@@ -60,20 +64,14 @@ def speed():
         runs = [run for run in json.loads(results.read_text())["benchmarks"] if run["extra_info"]]
     groups, leads = {}, {}
     for run in runs:
-        info, seconds = run["extra_info"], min(run["stats"]["min"], run["extra_info"].get("first") or np.inf)
-        lead = info.get("peer_time") and info["peer_time"] / seconds
+        info, seconds = run["extra_info"], run["extra_info"].get("time", run["stats"]["min"])
+        lead = info.get("peer_time") and info["peer_time"] / info["one_thread" if info["serial"] else "time"]
+        ratio = factor(lead) if lead else ""
+        ratio += f" on one thread ({factor(info['peer_time'] / seconds)} on all)" if lead and info["serial"] else ""
         memory = f"{info['memory'] / 1e6:,.0f}" if info.get("memory") else ""
         memory += f" ({info['peer_memory'] / info['memory']:.1f}x)" if info.get("peer_memory") else ""
         scaling = f"{info['one_thread'] / seconds:.2f}x" if info.get("one_thread") else ""
-        row = (
-            info["work"],
-            info["size"],
-            rounded(1000 * seconds),
-            info.get("peer") or "",
-            f"{lead:.2f}x" if lead and lead < 9.95 else f"{lead:.0f}x" if lead else "",
-            scaling,
-            memory,
-        )
+        row = (info["work"], info["size"], rounded(1000 * seconds), info.get("peer") or "", ratio, scaling, memory)
         group = Path(run["fullname"].split("::")[0]).stem.removeprefix("test_")
         groups.setdefault(group, []).append(row)
         if lead and group in ("methods", "blocks") and not re.search("`decompose`|boosted|reusing", info["peer"]):
@@ -113,7 +111,7 @@ def speed():
     figure, axes = plt.subplots(figsize=(11, 0.22 * len(leads) + 0.8))
     axes.barh(list(leads)[::-1], list(leads.values())[::-1], log=True)
     axes.axvline(2, color="black", linewidth=1)
-    axes.set(xlabel="the peer's time over ours (the line marks 2)", ymargin=0.01)
+    axes.set(xlabel="the peer's time over ours, on equal threads (the line marks 2)", ymargin=0.01)
     axes.tick_params(axis="y", labelsize=8)
     save(figure, "speed.png")
     finished.check_returncode()
@@ -176,5 +174,14 @@ def errors():
     )
 
 
-for half in sys.argv[1:] or ["speed", "accuracy"]:
-    {"speed": speed, "accuracy": errors}[half]()
+def edit_errors():
+    for kind, results in ("shadows", edits.shadow_results), ("pages", edits.page_results):
+        scores = edits.scores(DATA / "real" / kind, results) | accuracy.published(DATA)[kind]
+        rows = [(name, f"{score:.2f}") for name, score in scores.items()]
+        fill(f"guides/{kind}.md", kind, table(["Method", "Mean CIELAB distance"], rows))
+
+
+PARTS = {"speed": speed, "accuracy": errors, "edits": edit_errors}
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["accuracy", "edits", "speed"]:  # the others compile most of what is timed
+        PARTS[part]()

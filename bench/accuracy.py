@@ -19,6 +19,7 @@ METHODS = {
     "network": fi.Network(),
     "network, `max_pixels=130_000`": fi.Network(max_pixels=130_000),
     "boosted": fi.Boosted(),
+    "boosted, `max_pixels=130_000`": fi.Boosted(max_pixels=130_000),
     "colour Retinex": fi.Retinex(),
     "grey Retinex": fi.Retinex(color=False),
     "paper: colour cue": fi.Tappen(gray=False, propagate=False),
@@ -98,13 +99,18 @@ REAL = {
 }
 
 
+def published(data):
+    """For each column of REAL, the scores of other authors' own outputs."""
+    return json.loads((data / "real/peers.json").read_text())
+
+
 def real_photographs(data):
     """A row of scores for each method, ours first and then the published ones, on their authors' own outputs."""
     names = ["network", "delight", "boosted", "retinex", "all-reflectance", "all-shading", "close-and-divide"]
     means = {folder: fi.evaluate(data / "real" / folder, names).means() for folder in dict(REAL.values())}
     rows = {f"`{name}`": {column: means[f][name][score] for column, (f, score) in REAL.items()} for name in names}
-    for column, published in json.loads((data / "real/peers.json").read_text()).items():
-        for name, score in published.items():
+    for column, theirs in published(data).items():
+        for name, score in theirs.items():
             rows.setdefault(name, {})[column] = score
     return rows
 
@@ -150,6 +156,7 @@ def delighting(data):
     """Mean scale-invariant error and chromaticity error of each way to de-light the textures."""
     ways = {"`delight`": lambda image: fi.delight(image, linear=True).pixels}
     ways['`delight(shading="gray")`'] = lambda image: fi.delight(image, linear=True, shading="gray").pixels
+    ways["unchanged"] = lambda image: image
     ways |= {
         f"high-pass, sigma {sigma}": functools.partial(peers.high_pass, sigma=sigma)
         for sigma in (2, 3, 4, 6, 8, 12, 16, 32)
@@ -166,8 +173,8 @@ def delighting(data):
             hues = [layer / (layer.sum(axis=2, keepdims=True) + 1e-6) for layer in (found, paint)]
             errors[name].append([scenes.scaled_error(found, paint), np.linalg.norm(hues[0] - hues[1], axis=2).mean()])
     means = {name: np.mean(rows, axis=0) for name, rows in errors.items()}
-    best = min(list(means)[2:], key=lambda name: means[name][0])
-    return {name: means[name] for name in (*list(means)[:2], best)}
+    best = min(list(means)[3:], key=lambda name: means[name][0])
+    return {name: means[name] for name in (*list(means)[:3], best)}
 
 
 def hinting(data):
@@ -208,8 +215,9 @@ def steadiness(data):
             ):
                 paint = np.array([result.reflectance.mean(axis=2) for result in results])
                 row[0] += np.abs(paint[1:, :, : width - step] - paint[:-1, :, step:]).mean() / paint.mean()
-                truth = {"true_reflectance": example.reflectance[views[-1]], "true_shading": example.shading[views[-1]]}
-                row[1] += fi.metrics.lmse(**truth, reflectance=results[-1].reflectance, shading=results[-1].shading)
+                for view, result in zip(views[3::4], results[3::4], strict=True):  # the network's answer is of any age
+                    truth = {"true_reflectance": example.reflectance[view], "true_shading": example.shading[view]}
+                    row[1] += fi.metrics.lmse(**truth, reflectance=result.reflectance, shading=result.shading)
         ratios[name] = totals[0] / totals[1]
     return ratios
 

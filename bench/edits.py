@@ -1,11 +1,7 @@
-"""Scores shadow removal and pages on real photographs: `python -m bench.edits [DATA]`.
+"""Scores shadow removal and pages on real photographs.
 
 The measure is the mean CIELAB distance from a second photograph without the shadow, so lower is better.
 """
-
-import os
-import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,7 +9,6 @@ from scipy import ndimage
 
 import fastintrinsic as fi
 
-DATA = Path(os.environ.get("FASTINTRINSIC_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOOSENESS = 0.02, 0.05  # how far a region reaches past its shadow, as a share of the longer side
 
 
@@ -54,14 +49,4 @@ def scores(folder, results):
     for photo, reference in pairs(folder):
         for name, pixels in results(photo, reference):
             found.setdefault(name, []).append(fi.metrics.cielab_distance(pixels, reference))
-    return found
-
-
-def main(data=DATA):
-    for kind, results in ("shadows", shadow_results), ("pages", page_results):
-        for name, distances in scores(Path(data, "real", kind), results).items():
-            print(f"{kind:8}{name:34}{np.mean(distances):6.2f}  ({len(distances)} photographs)")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    return {name: np.mean(distances) for name, distances in found.items()}

@@ -3,6 +3,7 @@
 import time
 
 BUDGET = 0.25  # seconds of repeats for each contender
+SLOW = 3 * BUDGET  # work that takes longer is not repeated
 
 
 def seconds(function):
@@ -12,8 +13,8 @@ def seconds(function):
 
 
 def best(function):
-    """The best of the runs that fit in BUDGET, and of three if they fit in three times that."""
+    """The best of the runs that fit in BUDGET, and of three if they fit in SLOW."""
     times = [seconds(function)]
-    while sum(times) < (3 * BUDGET if len(times) < 3 else BUDGET):
+    while sum(times) < (SLOW if len(times) < 3 else BUDGET):
         times.append(seconds(function))
     return min(times)

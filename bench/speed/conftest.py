@@ -2,9 +2,7 @@ import tracemalloc
 
 import pytest
 
-from bench.speed.clock import BUDGET, best, seconds
-
-SLOW = 1.0  # seconds. Work that takes longer is run twice, and a peer that does is not traced
+from bench.speed.clock import SLOW, best, seconds
 
 
 def peak(function):
@@ -22,20 +20,22 @@ def peak(function):
 def race(benchmark):
     """Times `ours` under pytest-benchmark, and in the same test, on one thread and each of its peers."""
 
-    def run(work, size, ours, peers=None, *, threaded=True, traced=True, warm=False):
+    def run(work, size, ours, peers=None, *, threaded=True, traced=True, warm=False, serial=False):
         """`ours` takes `threads=` if it is `threaded`. `traced` is false for another process. A peer may be a time.
 
-        Long work whose kernels are `warm` already is run only once.
+        Long work whose kernels are `warm` already is run only once. `serial` peers can use only one thread.
         """
-        first = None if warm else seconds(ours)
-        first = min(first, seconds(ours)) if first and first < SLOW else first
-        benchmark.pedantic(ours, rounds=min(200, 1 + int(BUDGET / first)) if first else 1)
+        first = [] if warm else [seconds(ours)]  # this one may compile, so the next decides whether to repeat
+        benchmark.pedantic(ours)
+        second = benchmark.stats["min"]
+        time = min([*first, second, best(ours) if second < SLOW and not warm else second])
         times = {name: best(peer) if callable(peer) else peer for name, peer in (peers or {}).items()}
         fastest = min(times, key=times.get, default=None)
         benchmark.extra_info.update(
             work=work,
             size=size,
-            first=first,
+            time=time,
+            serial=serial,
             one_thread=best(lambda: ours(threads=1)) if threaded else None,
             memory=peak(ours) if traced else None,
             peer=fastest,

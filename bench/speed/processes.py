@@ -8,6 +8,8 @@ import sys
 import tarfile
 from pathlib import Path
 
+import numpy as np
+
 from bench.speed.clock import best
 
 ROOT = Path(__file__).parents[2]
@@ -48,11 +50,14 @@ def unpack_release(tree):
 
 
 def time_in(tree, workload, arguments, options):
-    """The best warm time of a workload with the package in `tree`, in a process that has imported no other."""
+    """A workload's best warm time, and its result if that is an array.
+
+    It uses the package in `tree`, so the process must have imported no other.
+    """
     sys.path.insert(0, str(tree))
     from bench.speed import workloads
 
     assert Path(workloads.fi.__file__).is_relative_to(tree)
     call = getattr(workloads, workload)(*arguments, **options)
-    call()
-    return best(call)
+    result = call()
+    return best(call), result if isinstance(result, np.ndarray) else None

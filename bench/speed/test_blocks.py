@@ -30,7 +30,6 @@ def filter_peers(image, filters):
 def test_filter_responses(race, size):
     image, filters = gray(size), np.random.default_rng(0).choice(fi.filter_bank(), 20, replace=False)
     rivals = filter_peers(image, filters)
-    rivals = dict([*rivals.items()][:1]) if size == "12 MP" else rivals  # the others are slower there
     for rival in rivals.values() if size == "256x256" else ():
         np.testing.assert_allclose(rival(), fi.filter_responses(image, filters), atol=1e-5)
     race("`filter_responses`, 20 filters", size, partial(fi.filter_responses, image, filters), rivals)
@@ -71,19 +70,19 @@ def test_adaboost(race, peer):
             {"objective": "binary", "num_leaves": 2, "verbose": -1}, lightgbm.Dataset(features, labels > 0), 10
         ),
     }
-    race("`train_adaboost`, 10 rounds", "2200x216", partial(fi.train_adaboost, features, labels), {peer: rivals[peer]})
+    ours = partial(fi.train_adaboost, features, labels)
+    race("`train_adaboost`, 10 rounds", "2200x216", ours, {peer: rivals[peer]}, serial=peer == "scikit-learn")
 
 
 @pytest.mark.parametrize(("size", "tolerance"), [("256x256", 0), ("256x256", 1e-3), ("1080p", 1e-3), ("12 MP", 1e-3)])
 def test_propagate(race, size, tolerance):
     field = inputs.field(size)
-    rivals = {"NumPy twin, 200 sweeps": partial(gbp.propagate, *field)} if not tolerance else {}
-    race(
-        f"`propagate`, {'default stopping' if tolerance else '200 sweeps'}",
-        size,
-        partial(fi.propagate, *field, tolerance=tolerance),
-        rivals,
-    )
+    ours, rivals = partial(fi.propagate, *field, tolerance=tolerance), {}
+    if not tolerance:
+        twin = partial(gbp.propagate, *field, dtype=np.float32)
+        assert np.abs(ours() - twin()).mean() < 1e-3  # they reach one fixed point
+        rivals = {"NumPy twin, 200 sweeps": twin}
+    race(f"`propagate`, {'default stopping' if tolerance else '200 sweeps'}", size, ours, rivals, serial=True)
 
 
 @pytest.mark.parametrize("size", STANDARD)
@@ -109,7 +108,16 @@ def test_integrate(race, kind, size):
         time = min(peers.amg_seconds(exact, *ours.args, **ours.keywords) for _ in range(runs))
         rivals = {"PyAMG" if time < peers.PATIENCE else "PyAMG, stopped before it got there": time}
     large = size == "12 MP"
-    race(f"`integrate`, {kind}", size, ours, rivals, threaded=not large, traced=masked or not large, warm=large)
+    race(
+        f"`integrate`, {kind}",
+        size,
+        ours,
+        rivals,
+        threaded=not large,
+        traced=masked or not large,
+        warm=large,
+        serial=True,
+    )
 
 
 def test_tree_training(race):

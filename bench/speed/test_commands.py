@@ -105,13 +105,13 @@ def test_video(run, tmp_path, size, count):
     source = inputs.movie(tmp_path, size, count)
     theirs = partial(python, "-c", TRANSCODE, source, tmp_path, thread_count(None))
     rivals = {"FFmpeg decoding it and encoding it twice": min(seconds(theirs) for _ in range(2))}
-    run(f", {count} frames", size, ["video", source, "-o", tmp_path], rivals)
+    run(f", {count} frames of a pan", size, ["video", source, "-o", tmp_path], rivals)
     assert x264_settings(tmp_path / "a_shading.mp4") == x264_settings(tmp_path / "ffmpeg_0.mp4")
 
 
 def test_recombine_video(run, tmp_path):
     layers = [inputs.movie(tmp_path, "1080p", 30)] * 2
-    run(", 30 frames", "1080p", ["recombine", *layers, "--gain", 1, "-o", tmp_path / "b.mp4"], warm=True)
+    run(", 30 frames", "1080p", ["recombine", *layers, "--gain", 1, "-o", tmp_path / "b.mp4"])
 
 
 @pytest.mark.parametrize(("size", "count"), [("256x256", 1), ("512x512", 4)])

@@ -75,7 +75,8 @@ def test_calibrate(race, size, result, plain):
 
 def test_recombine(race, size, result):
     layers = result.reflectance, result.shading
-    race("`recombine`", size, partial(fi.recombine, *layers), {"NumPy's product": partial(np.multiply, *layers)})
+    rivals = {"NumPy's product": partial(np.multiply, *layers)}
+    race("`recombine`", size, partial(fi.recombine, *layers), rivals, serial=True)
 
 
 @pytest.mark.parametrize("name", ["preview", "evidence"])

@@ -32,13 +32,16 @@ def test_other_methods(race, method, size):
         partial(fi.decompose, photo(size), method=method),
         rivals,
         threaded=size != "12 MP",
+        serial=True,
     )
 
 
 def test_paper_against_its_twin(race):
     ours = partial(fi.decompose, photo("256x256"), method=fi.Tappen(tolerance=0))
-    twin = {"NumPy twin, 200 sweeps": partial(tappen.decompose, photo("256x256"), scenes.classifiers())}
-    race("`decompose`, tappen, 200 sweeps", "256x256", ours, twin)
+    twin = {
+        "NumPy twin, 200 sweeps": partial(tappen.decompose, photo("256x256"), scenes.classifiers(), 200, np.float32)
+    }
+    race("`decompose`, tappen, 200 sweeps", "256x256", ours, twin, serial=True)
 
 
 def test_memory_pool(race, monkeypatch):
@@ -56,7 +59,7 @@ def test_memory_pool(race, monkeypatch):
 def test_to_srgb(race, size):
     pixels = planes.decode(photo(size) / np.float32(255))
     plain = {"NumPy": lambda: (planes.encode(pixels) * 255 + 0.5).astype(np.uint8)}
-    race("`to_srgb`", size, partial(fi.to_srgb, pixels), plain)
+    race("`to_srgb`", size, partial(fi.to_srgb, pixels), plain, serial=True)
 
 
 @pytest.mark.parametrize("size", ["256x256", "1080p"])
@@ -92,18 +95,24 @@ def test_other_compat(race, name, size):
 
 
 @pytest.mark.parametrize("kind", ["full frame", "object mask", "L1, full frame"])
-def test_compat(race, kind):
+def test_compat(race, monkeypatch, kind):
     l1 = kind.startswith("L1")
     size = "256x256" if l1 else "512x512"  # the peer solves twenty times more
     image = linear(size)
     mask = object_mask(size) if kind == "object mask" else np.ones(image.shape[:2], bool)
-    ours = partial(intrinsic.color_retinex, image, mask, 1.0, 0.075, l1)
+
+    def ours(threads=None):
+        with monkeypatch.context() as patched:
+            if threads:  # the MIT code's signatures have no such argument
+                patched.setattr("fastintrinsic.kernels.runtime.threads.default_threads", lambda: threads)
+            intrinsic.color_retinex(image, mask, 1.0, 0.075, l1)
+
     race(
         f"`compat` colour Retinex, {kind}",
         size,
         ours,
         {RETINEX: partial(peers.color_retinex, image, mask, 20 * l1)},
-        threaded=False,
+        serial=True,
     )
 
 
@@ -114,9 +123,10 @@ def test_sequence(race, size):
 
 
 @pytest.mark.parametrize("size", ["256x256", "1080p"])
-def test_video(race, size):
-    rivals = {"a `decompose` call for each": workloads.stills(size)}
-    race(f"`decompose_video`, {workloads.FRAMES} frames", size, workloads.video(size), rivals)
+@pytest.mark.parametrize("shot", workloads.SHOTS)
+def test_video(race, shot, size):
+    rivals = {"a `decompose` call for each": workloads.stills(size, shot)}
+    race(f"`decompose_video`, {workloads.FRAMES} frames of {shot}", size, workloads.video(size, shot), rivals)
 
 
 @pytest.mark.parametrize("size", ["256x256", "12 MP"])
@@ -126,7 +136,9 @@ def test_files(race, tmp_path, size):
 
 
 @pytest.mark.parametrize("size", ["256x256", "12 MP"])
-def test_write(race, tmp_path, size):
+def test_write(race, benchmark, tmp_path, size):
     pixels = fi.decompose(photo(size)).reflectance
     ours = partial(fi.write_image, tmp_path / "a.png", pixels, overwrite=True)
-    race("`write_image`, 16-bit PNG", size, ours, {"OpenCV": partial(peers.write_png, tmp_path / "b.png", pixels)})
+    rivals = {"OpenCV": partial(peers.write_png, other := tmp_path / "b.png", pixels)}
+    race("`write_image`, 16-bit PNG", size, ours, rivals, serial=True)
+    benchmark.extra_info["work"] += f", {ours.args[0].stat().st_size / other.stat().st_size:.2f}x as large"

@@ -17,18 +17,17 @@ CALLS = [
     ("`decompose`, the default method", "1080p", "decompose", {}),
     ("`decompose`, the default method", "12 MP", "decompose", {}),
     ("`decompose`, boosted", "1080p", "decompose", {"method": "boosted"}),
+    ("`decompose`, boosted, both working at 960x540", "1080p", "boosted", {"max_pixels": 960 * 540}),
     ("`decompose` with `tileable`", "1080p", "decompose", {"tileable": True}),
     ("`delight`", "1080p", "delight", {}),
     ("`recolor`, a third of the picture", "1080p", "recolor", {}),
-    ("`integrate`, object mask", "1080p", "integrate", {"masked": True}),
-    ("`integrate`, weights 1e-4 to 1", "1080p", "integrate", {"masked": False}),
     ("`decompose_sequence`, 8 frames", "1080p", "sequence", {}),
 ]
 
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
-    """Its `tree`, the seconds of its `first_run`, which fills its cache, and a function to `time` a workload."""
+    """Its `tree`, the seconds of its `first_run`, which fills its cache, and a function to `run` a workload."""
     tree = tmp_path_factory.mktemp("release")
     try:
         unpack_release(tree)
@@ -37,10 +36,10 @@ def release(tmp_path_factory):
     first_run = seconds(partial(command, "decompose", inputs.jpeg(tree, "256x256"), "-o", tree / "out", tree=tree))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
 
-        def time(workload, *arguments, **options):
+        def run(workload, *arguments, **options):
             return process.submit(time_in, tree, workload, arguments, options).result()
 
-        yield SimpleNamespace(tree=tree, first_run=first_run, time=time)
+        yield SimpleNamespace(tree=tree, first_run=first_run, run=run)
 
 
 @pytest.fixture
@@ -51,28 +50,41 @@ def plain_race(race):
 @pytest.mark.parametrize(("work", "size", "workload", "options"), CALLS, ids=[f"{c[0]}, {c[1]}" for c in CALLS])
 def test_call(plain_race, release, work, size, workload, options):
     ours = getattr(workloads, workload)(size, **options)
-    plain_race(work, size, ours, {PEER: release.time(workload, size, **options)})
+    plain_race(work, size, ours, {PEER: release.run(workload, size, **options)[0]})
+
+
+@pytest.mark.parametrize("kind", ["object mask", "weights 1e-4 to 1"])
+def test_integrate(plain_race, release, kind):
+    arguments = "1080p", kind == "object mask"
+    ours, (time, theirs) = workloads.integrate(*arguments), release.run("integrate", *arguments)
+    exact = ours(tolerance=2e-5)
+    new, old = ((found - exact).std() / exact.std() for found in (ours(), theirs))
+    plain_race(f"`integrate`, {kind}, to an error of {new:.0e}", "1080p", ours, {f"{PEER}, to {old:.0e}": time})
 
 
 def test_propagate(plain_race, release):
     field = inputs.field("256x256")
     plain_race(
-        "`propagate`, 200 sweeps", "256x256", workloads.propagate(field), {PEER: release.time("propagate", field)}
+        "`propagate`, 200 sweeps", "256x256", workloads.propagate(field), {PEER: release.run("propagate", field)[0]}
     )
 
 
-def test_frames(plain_race, release):
-    stills = {f"{PEER}, as stills": workloads.FRAMES * release.time("decompose", "1080p")}
-    plain_race(f"`decompose_video`, {workloads.FRAMES} frames", "1080p", workloads.video("1080p"), stills)
+@pytest.mark.parametrize("shot", workloads.SHOTS)
+def test_frames(plain_race, release, shot):
+    stills = {f"{PEER}, as stills": workloads.FRAMES * release.run("decompose", "1080p")[0]}
+    plain_race(
+        f"`decompose_video`, {workloads.FRAMES} frames of {shot}", "1080p", workloads.video("1080p", shot), stills
+    )
 
 
 def test_video(plain_race, release, tmp_path):
     ours = partial(command, "video", tmp_path / "a.mp4", "-o", tmp_path, "--overwrite")
     theirs = partial(ours, tree=release.tree)
-    for count in 3, 30:  # the short one compiles
-        inputs.movie(tmp_path, "1080p", count)
-        time = seconds(theirs)
-    plain_race("`fastintrinsic video`, 30 frames", "1080p", ours, {PEER: time})
+    inputs.movie(tmp_path, "1080p", 3)
+    theirs()  # these compile, and each is then timed once
+    ours()
+    inputs.movie(tmp_path, "1080p", 30)
+    plain_race("`fastintrinsic video`, 30 frames of a pan", "1080p", ours, {PEER: seconds(theirs)}, warm=True)
 
 
 def test_large_file(plain_race, benchmark, release, tmp_path):

@@ -24,8 +24,22 @@ def pan(size, count):
     return (photo((height, width + 4 * count))[:, 4 * k : 4 * k + width].copy() for k in range(count))
 
 
+def action(size, count):
+    """The same, while a large object crosses the picture."""
+    for k, frame in enumerate(pan(size, count)):
+        shape, paint = (np.roll(part, k * frame.shape[1] // 100, 1) for part in (object_mask(size), photo(size)[::-1]))
+        yield np.where(shape[..., None], paint, frame)
+
+
+SHOTS = {"a pan": pan, "a large moving object": action}
+
+
 def decompose(size, **options):
     return partial(fi.decompose, photo(size), **options)
+
+
+def boosted(size, max_pixels):
+    return decompose(size, method=fi.Boosted(max_pixels=max_pixels))
 
 
 def delight(size):
@@ -40,13 +54,13 @@ def sequence(size):
     return partial(fi.decompose_sequence, [np.uint8(photo(size) * gain) for gain in np.linspace(0.5, 1, 8)])
 
 
-def video(size):
-    frames = list(pan(size, FRAMES))
+def video(size, shot):
+    frames = list(SHOTS[shot](size, FRAMES))
     return lambda threads=None: sum(1 for _ in fi.decompose_video(frames, threads=threads))
 
 
-def stills(size):
-    frames = list(pan(size, FRAMES))
+def stills(size, shot):
+    frames = list(SHOTS[shot](size, FRAMES))
     return lambda: sum(1 for _ in map(fi.decompose, frames))
 
 
