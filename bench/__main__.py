@@ -150,6 +150,9 @@ def errors():
         ),
     )
 
+    rows = [(name, f"{lmse:.4f}", f"{whole:.3f}") for name, (lmse, whole) in accuracy.working_sizes(DATA).items()]
+    fill("speed.md", "sizes", table(["Method", "LMSE", "si-MSE"], rows))
+
     stumps, baseline, *abc = accuracy.paper_figures()
     angles = accuracy.light_angle_errors()
     rows = [

@@ -70,13 +70,13 @@ def ground_truth(data):
     }
 
 
-def scores(name, examples):
+def scores(name, examples, methods=METHODS):
     """Mean LMSE, si-MSE and seconds."""
     rows = []
     for example in examples:
         start, layers = time.perf_counter(), [np.ones_like(example.image), example.image]
-        if METHODS[name]:
-            result = fi.decompose(example.image, method=METHODS[name], mask=example.mask, linear=True)
+        if methods[name]:
+            result = fi.decompose(example.image, method=methods[name], mask=example.mask, linear=True)
             layers = [result.reflectance, result.shading]
         elif name == "all reflectance":
             layers.reverse()
@@ -85,6 +85,23 @@ def scores(name, examples):
         given |= {"reflectance": layers[0], "shading": layers[1]}
         rows.append([fi.metrics.lmse(**given), fi.metrics.si_mse(**given), seconds])
     return np.mean(rows, axis=0)
+
+
+def working_sizes(data):
+    """LMSE and si-MSE on Sintel's frames, mirrored to 1080p. No other set is large enough to be shrunk by default."""
+
+    def mirrored(layer):
+        return np.pad(
+            np.atleast_3d(layer), ((0, 1080 - layer.shape[0]), (0, 1920 - layer.shape[1]), (0, 0)), "symmetric"
+        )
+
+    examples = [Example(*map(mirrored, (e.image, e.reflectance, e.shading))) for e in ground_truth(data)["Sintel"]]
+    methods = {
+        f"{method.__name__.lower()}, at {size}": method(max_pixels=pixels)
+        for method in (fi.Network, fi.Boosted)
+        for size, pixels in (("its default size", None), ("960x540", 960 * 540))
+    } | {"all shading": None}
+    return {name: scores(name, examples, methods)[:2] for name in methods}
 
 
 # Each column of the table for real photographs: its folder, and the score.
