@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.runtime.jit import kernel
+from fastintrinsic.kernels.runtime.jit import helper, kernel
 from fastintrinsic.kernels.runtime.simd import LANES, load, load_pair, splat, store
 from fastintrinsic.kernels.runtime.threads import bands, map_threads, run_bands
 from fastintrinsic.kernels.trees.forest import BINS, Tree
 
 RIDGE = 20.0  # added to each leaf's curvature
+GROUP = 4  # features whose histograms are filled in one pass over the samples
 
 
 class TreeGrower:
@@ -20,7 +21,7 @@ class TreeGrower:
     def __init__(self, codes: Array, depth: int, threads: int) -> None:
         self._codes, self._depth, self._threads = codes, depth, threads
         features, samples = codes.shape
-        self._groups = [(first, min(first + 4, features)) for first in range(0, features, 4)]
+        self._groups = [(first, min(first + GROUP, features)) for first in range(0, features, GROUP)]
         self._sums = np.empty((features, 2**depth // 2, BINS, 2), np.float32)
         self._chosen = np.empty(samples, np.uint32), np.empty(samples, np.uint16), np.empty((samples, 2), np.float32)
         self.leaf_of = np.empty(samples, np.uint8)
@@ -77,6 +78,20 @@ def _choose(
     return start, np.intp(end)
 
 
+@helper
+def _accumulate(
+    codes: Array, ks: range, samples: Array, places: Array, chosen: Array, sums: Array, first: int, count: int
+) -> None:
+    """Add some of the chosen samples to the histograms of `count` features."""
+    pitch, plane = codes.shape[1], sums.shape[1] * BINS
+    for k in ks:
+        sample, place = first * pitch + samples[np.uintp(k)], first * plane + places[np.uintp(k)]
+        pair = load_pair(chosen, 2 * k)
+        for j in range(count):
+            cell = 2 * (place + j * plane + codes.flat[sample + j * pitch])
+            store(sums, cell, load_pair(sums, cell) + pair)
+
+
 @kernel
 def _search(
     codes: Array,
@@ -90,7 +105,7 @@ def _search(
     first: int,
     last: int,
 ) -> None:
-    """Bring up to four features' histograms down one level, and find the gain of each threshold."""
+    """Bring a group of features' histograms down one level, and find the gain of each threshold."""
     leaves, parents = len(counted), len(counted) // 2
     size = 2 * BINS
     for feature in range(first, last):
@@ -102,18 +117,12 @@ def _search(
             if counted[leaf]:
                 for k in range(0, size, LANES):
                     store(sums, (feature, leaf, 0, k), splat(load(sums, 0), 0))
-    pitch, plane = codes.shape[1], sums.shape[1] * BINS
     for span in range(len(spans)):
-        for k in range(spans[span, 0], spans[span, 1]):
-            sample, place, pair = (
-                first * pitch + samples[np.uintp(k)],
-                first * plane + places[np.uintp(k)],
-                load_pair(chosen, 2 * k),
-            )
-            for j in range(4):
-                if first + j < last:
-                    cell = 2 * (place + j * plane + codes.flat[sample + j * pitch])
-                    store(sums, cell, load_pair(sums, cell) + pair)
+        ks = range(spans[span, 0], spans[span, 1])
+        if last - first == GROUP:  # a constant count unrolls the innermost loop
+            _accumulate(codes, ks, samples, places, chosen, sums, first, GROUP)
+        else:
+            _accumulate(codes, ks, samples, places, chosen, sums, first, last - first)
     for feature in range(first, last):
         for threshold in range(BINS):
             gains[feature, threshold] = 0
