@@ -8,6 +8,7 @@ import numpy as np
 
 from fastintrinsic.checks import READY, Array
 from fastintrinsic.io.formats.encoded import EncodedImage, Header
+from fastintrinsic.io.formats.oiio import import_oiio
 from fastintrinsic.io.transfer import BT709, LINEAR, PRIMARIES, SRGB, UNSPECIFIED, from_signal
 from fastintrinsic.kernels.imaging.tones import apply_matrix, apply_table
 
@@ -104,10 +105,11 @@ def to_srgb_primaries(chromaticities: tuple[float, ...]) -> Array:
 
 def _convert_named(codes: Array, header: Header) -> Array | None:
     """Convert by OpenColorIO's built-in spaces. None leaves a name that it lacks to the file's chromaticities."""
-    from OpenImageIO import ImageBuf, ImageBufAlgo
-
-    source = ImageBuf(np.ascontiguousarray(np.broadcast_to(codes, (*codes.shape[:2], 3)), np.float32))
-    converted = ImageBufAlgo.colorconvert(source, header.color_space, "lin_rec709_scene", colorconfig="ocio://default")
+    oiio = import_oiio()
+    source = oiio.ImageBuf(np.ascontiguousarray(np.broadcast_to(codes, (*codes.shape[:2], 3)), np.float32))
+    converted = oiio.ImageBufAlgo.colorconvert(
+        source, header.color_space, "lin_rec709_scene", colorconfig="ocio://default"
+    )
     if not converted.geterror():
         return np.ascontiguousarray(converted.get_pixels("float")[..., : codes.shape[2]])
     if header.chromaticities is None:

@@ -13,7 +13,7 @@ from fastintrinsic.checks import Array
 from fastintrinsic.color import Tags, check_size
 from fastintrinsic.io.formats.encoded import Opened
 from fastintrinsic.io.formats.exif import exif_bytes, exif_header, output_exif, parse_exif, parse_record, record_text
-from fastintrinsic.io.formats.oiio import open_input, read_channels, unicode_name
+from fastintrinsic.io.formats.oiio import import_oiio, open_input, read_channels, unicode_name
 
 # What renderers call the finished picture, with the likeliest first. A dot stands for any view layer's name.
 _BEAUTY = (
@@ -113,17 +113,15 @@ def _displayed(codes: Array, spec: Any) -> Array:
 
 
 def write_exr(path: Path, pixels: Array, tags: Tags, record: dict[str, Any] | None) -> None:
-    import OpenImageIO
-
-    pixels = np.atleast_3d(pixels)
+    oiio, pixels = import_oiio(), np.atleast_3d(pixels)
     height, width, channels = pixels.shape
-    spec = OpenImageIO.ImageSpec(width, height, channels, "float")
+    spec = oiio.ImageSpec(width, height, channels, "float")
     spec.channelnames = tuple(["Y", "YA", "RGB", "RGBA"][channels - 1])
     spec.alpha_channel = channels - 1 if channels % 2 == 0 else -1
     for name, value in _attributes(tags).items():
         spec[name] = value
     spec["compression"], spec["oiio:ColorSpace"], spec["ImageDescription"] = "zip:1", "lin_rec709", record_text(record)
-    target = OpenImageIO.ImageOutput.create("exr")
+    target = oiio.ImageOutput.create("exr")
     with unicode_name(path) as name:
         written = target.open(name, spec) and target.write_image(pixels) and target.close()
     if not written:

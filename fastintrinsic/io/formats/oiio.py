@@ -1,5 +1,7 @@
 """OpenImageIO, which decodes everything that is deeper than Pillow's 8 bits."""
 
+import functools
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,18 +19,28 @@ _PLAIN_FORMATS = {"hdr", "pnm", "targa", "jpegxl"}
 _JPEG_XL_PROBE = 128  # OpenImageIO takes a shorter JPEG XL file for a damaged one
 
 
+@functools.cache
+def import_oiio() -> Any:
+    """The module. Importing it sets a variable that only its fonts need, and that child processes would inherit."""
+    given = "OpenImageIO_ROOT" in os.environ
+    import OpenImageIO
+
+    if not given:
+        os.environ.pop("OpenImageIO_ROOT", None)
+    return OpenImageIO
+
+
 @contextmanager
 def open_input(path: Path, subimage: int = 0, raw_color: bool = False) -> Iterator[Any]:
     """A reader that has read no pixels yet."""
-    import OpenImageIO
-
-    options = OpenImageIO.ImageSpec()
+    oiio = import_oiio()
+    options = oiio.ImageSpec()
     options["oiio:UnassociatedAlpha"] = 1
     options["oiio:RawColor"] = int(raw_color)
     with unicode_name(path) as name:
-        source = OpenImageIO.ImageInput.open(name, options)
+        source = oiio.ImageInput.open(name, options)
         if source is None:
-            raise ValueError(f"not an image, or truncated, damaged or too large ({OpenImageIO.geterror().strip()})")
+            raise ValueError(f"not an image, or truncated, damaged or too large ({oiio.geterror().strip()})")
         try:
             if subimage and not source.seek_subimage(subimage, 0):
                 raise damaged(source.geterror())
