@@ -8,7 +8,8 @@ from fastintrinsic.checks import Array
 from fastintrinsic.color import from_srgb
 
 BT709, UNSPECIFIED, LINEAR, SRGB, PQ, HLG = 1, 2, 8, 13, 16, 18
-BT2020, DISPLAY_P3 = 9, 12
+BT601, BT2020, DISPLAY_P3 = 6, 9, 12
+LUMA = {BT709: (0.2126, 0.0722), 5: (0.299, 0.114), BT601: (0.299, 0.114), BT2020: (0.2627, 0.0593)}  # of red and blue
 HDR_TRANSFERS = PQ, HLG
 REFERENCE_WHITE_NITS, REFERENCE_WHITE_HLG = 203, 0.75  # ITU-R BT.2408
 PQ_PEAK = 10_000 / REFERENCE_WHITE_NITS
@@ -19,7 +20,7 @@ PRIMARIES = {
     BT709: (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, *_D65),
     4: (0.67, 0.33, 0.21, 0.71, 0.14, 0.08, *_ILLUMINANT_C),
     5: (0.64, 0.33, 0.29, 0.60, 0.15, 0.06, *_D65),
-    6: _SMPTE_C,
+    BT601: _SMPTE_C,
     7: _SMPTE_C,
     8: (0.681, 0.319, 0.243, 0.692, 0.145, 0.049, *_ILLUMINANT_C),
     BT2020: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, *_D65),

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import fastintrinsic as fi
 from fastintrinsic.cli import main
 from fastintrinsic.io.video.read import open_clip
+from fastintrinsic.io.video.write import movie_writer
 from tests import scenes
 
 av = pytest.importorskip("av")
@@ -97,6 +98,25 @@ def test_the_sound_is_kept(tmp_path, name, codec, format):
 def test_colours_follow_the_tags(tmp_path, size, settings, color):
     frame = np.zeros((*size, 3), np.uint8) + ORANGE[0, 0]
     assert_allclose(first_image(write_movie(tmp_path / "a.mp4", [frame], **settings))[8, 8], color, atol=0.012)
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuvj420p", "yuv422p", "yuv444p", "yuv420p10le"])
+@pytest.mark.parametrize("matrix", [1, 5, 6, 7, 9])
+def test_frames_have_the_colours_that_ffmpeg_gives(tmp_path, pixels, matrix):
+    path = write_movie(tmp_path / "a.mp4", [ORANGE[:, :54]], pixels=pixels, colorspace=matrix)
+    expected = decoded(path)[0].reformat(format="yuv444p16le").to_ndarray(format="rgb48le") / 256
+    assert_allclose(fi.to_srgb(first_image(path)), expected, atol=1.3)
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv420p10le"])
+def test_colour_edges_stay_in_place(tmp_path, pixels):
+    picture = np.where(np.arange(64)[:, None] // 8 % 2, ORANGE, ORANGE[..., ::-1])
+    source = write_movie(tmp_path / "a.mp4", [picture], pixels=pixels)
+    clip = open_clip(source, 1)
+    with movie_writer(tmp_path / "b.mp4", clip, clip.depth, None, False, 1) as append:
+        append(first_image(source), 1, *clip.frames())
+    before, after = (fi.to_srgb(first_image(path)).astype(int) for path in (source, tmp_path / "b.mp4"))
+    assert np.abs(after - before).max() < 12
 
 
 @pytest.mark.parametrize(("transfer", "code"), [(16, 148), (18, 191)])

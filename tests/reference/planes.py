@@ -96,6 +96,17 @@ def yuv(signal, weights, bits, halved):
     return [plane * 2 ** (bits - 8) for plane in (16 + 219 * luma, *(128 + 224 * chroma))]
 
 
+def rgb(luma, cb, cr, weights, bits, limited):
+    """RGB from 0 to 1, of planes of one size."""
+    red, blue = weights
+    to_planes = np.array([[red, 1 - red - blue, blue]] * 3)
+    to_planes[1:] = (np.eye(3)[[2, 0]] - to_planes[0]) / [[2 - 2 * blue], [2 - 2 * red]]
+    unit = 2.0 ** (bits - 8)
+    signal = np.dstack([luma - 16 * unit * limited, cb - 128 * unit, cr - 128 * unit])
+    signal /= np.multiply([219, 224, 224], unit) if limited else 2**bits - 1
+    return (signal @ np.linalg.inv(to_planes).T).clip(0, 1)
+
+
 def mix(own, past, broad, near, still, trust, keep, most, shift):
     frames = past[-1] * (trust > 0.95) + 1
     share = np.minimum(1 - 1 / np.maximum(frames - 1, 1), most)

@@ -6,6 +6,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from fastintrinsic.checks import Array
 from fastintrinsic.io.formats.encoded import EncodedImage
 
 DEFAULT_RATE = Fraction(24)
@@ -33,6 +36,11 @@ class Clip:
     tick: Fraction = 1 / DEFAULT_RATE  # in seconds
     depth: int = 8  # of a video file that keeps its precision
     sound: Path | None = None  # the file that has it
+
+
+def planes_of(frame: Any, dtype: type) -> tuple[Array, ...]:
+    """Views of a PyAV frame's planes, with the padding of their rows."""
+    return tuple(np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in frame.planes)
 
 
 def import_av() -> Any:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections import Counter
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,18 +13,21 @@ from typing import Any
 
 import numpy as np
 
+from fastintrinsic.checks import Array
 from fastintrinsic.color import check_size
 from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.formats.encoded import EncodedImage, Header, split_alpha
 from fastintrinsic.io.formats.exif import parse_record
 from fastintrinsic.io.read import read_codes
-from fastintrinsic.io.transfer import BT709, BT2020, HDR_TRANSFERS, UNSPECIFIED
-from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, TimedFrame, import_av
+from fastintrinsic.io.transfer import BT601, BT709, BT2020, HDR_TRANSFERS, LUMA, UNSPECIFIED
+from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, TimedFrame, import_av, planes_of
 from fastintrinsic.io.video.ending import is_truncated
+from fastintrinsic.kernels.imaging.yuv import read_yuv
+from fastintrinsic.kernels.runtime.memory import empty
 
-DEEP_WHITE = 255 << 8  # where FFmpeg's scaler puts the white of limited-range video in 16 bits
-_BT601_MATRIX = 6
+_DEEP_WHITE = 255 << 8  # where FFmpeg's scaler puts the white of limited-range video in 16 bits
 _FULL_RANGE = 2
+_PLANAR = re.compile("yuvj?4(20|22|44)p(1[02]le)?")
 # EXIF's orientation, by the signs of the display matrix's top left corner.
 _ORIENTATIONS = {
     (-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7,
@@ -136,26 +140,38 @@ def _is_deep(format: Any) -> bool:
 
 
 def _to_rgb(frame: Any, scaler: Any) -> EncodedImage:
-    layout, deep = frame.format, _is_deep(frame.format)
-    if frame.colorspace == UNSPECIFIED and not layout.is_rgb:  # as players guess it
+    if frame.colorspace == UNSPECIFIED and not frame.format.is_rgb:  # as players guess it
         high_definition = max(frame.width, frame.height) >= 1280 or min(frame.width, frame.height) > 576
-        frame.colorspace = BT2020 if frame.color_primaries == BT2020 else BT709 if high_definition else _BT601_MATRIX
+        frame.colorspace = BT2020 if frame.color_primaries == BT2020 else BT709 if high_definition else BT601
+    matrix, profile = frame.side_data.get("DISPLAYMATRIX"), frame.side_data.get("ICC_PROFILE")
+    corner = () if matrix is None else np.rint(np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]] / 65536).tolist()
+    codes, levels = _codes(frame, scaler)
+    header = Header(
+        profile=None if profile is None else bytes(profile),
+        cicp=(frame.color_primaries, frame.color_trc),
+        levels=levels,
+        orientation=_ORIENTATIONS.get(tuple(np.sign(corner)), 1),
+    )
+    return EncodedImage(header, *split_alpha(codes))
+
+
+def _codes(frame: Any, scaler: Any) -> tuple[Array, tuple[int, int] | None]:
+    """RGB with any alpha, and its `Header.levels`. FFmpeg's scaler, which is much slower, takes the rarer layouts."""
+    layout, deep = frame.format, _is_deep(frame.format)
+    full = frame.color_range == _FULL_RANGE or layout.name.startswith("yuvj")
+    limited = not layout.is_rgb and len(layout.components) > 2 and not full
+    in_order = not frame.interlaced_frame and all(plane.line_size > 0 for plane in frame.planes)
+    if in_order and _PLANAR.fullmatch(layout.name) and frame.colorspace in LUMA:
+        codes = empty((frame.height, frame.width, 3), dtype := np.uint16 if deep else np.uint8)
+        bits, halved = layout.components[0].bits, frame.planes[1].width < frame.width
+        read_yuv(planes_of(frame, dtype), LUMA[frame.colorspace], bits, limited, halved, codes)
+        return codes, None
     if any(component.is_alpha for component in layout.components):
         target = "rgba64le" if deep else "rgba"
     else:
         target = "rgb48le" if deep else "rgb24"
     codes = scaler.reformat(frame, format=target, interpolation=_exact_scaling(), threads=1).to_ndarray()
-
-    matrix, profile = frame.side_data.get("DISPLAYMATRIX"), frame.side_data.get("ICC_PROFILE")
-    corner = () if matrix is None else np.rint(np.frombuffer(matrix, np.int32)[[0, 1, 3, 4]] / 65536).tolist()
-    limited = not layout.is_rgb and len(layout.components) > 2 and frame.color_range != _FULL_RANGE
-    header = Header(
-        profile=None if profile is None else bytes(profile),
-        cicp=(frame.color_primaries, frame.color_trc),
-        levels=(0, DEEP_WHITE) if deep and limited else None,
-        orientation=_ORIENTATIONS.get(tuple(np.sign(corner)), 1),
-    )
-    return EncodedImage(header, *split_alpha(codes))
+    return codes, (0, _DEEP_WHITE) if deep and limited else None
 
 
 def _exact_scaling() -> int:

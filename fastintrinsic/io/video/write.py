@@ -1,5 +1,6 @@
 """Writing a video file or a folder of frames. Neither takes its name until it is whole."""
 
+import functools
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,8 +17,8 @@ from fastintrinsic.io.atomic import refuse_existing, replacing
 from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.formats.exif import record_text
 from fastintrinsic.io.profiles import to_srgb_primaries
-from fastintrinsic.io.transfer import BT709, BT2020, PQ, PQ_PEAK, PRIMARIES, SRGB, to_pq
-from fastintrinsic.io.video.clip import Clip, TimedFrame, import_av
+from fastintrinsic.io.transfer import BT709, BT2020, LUMA, PQ, PQ_PEAK, PRIMARIES, SRGB, to_pq
+from fastintrinsic.io.video.clip import Clip, TimedFrame, import_av, planes_of
 from fastintrinsic.io.video.sound import Sound
 from fastintrinsic.io.write import read_record
 from fastintrinsic.kernels.imaging.tones import apply_table, encode_srgb
@@ -27,7 +28,6 @@ CONTAINERS = {"mp4": "mp4", "mkv": "matroska", "mov": "mov"}
 _X264 = {"crf": "16", "preset": "veryfast"}
 _MUXING = {"avoid_negative_ts": "disabled"}  # or the sound's lead-in would delay every frame
 _LIMITED_RANGE = 1
-_LUMA = {BT709: (0.2126, 0.0722), BT2020: (0.2627, 0.0593)}  # the weights of red and blue
 
 Append = Callable[[Array, float, TimedFrame], None]
 
@@ -100,12 +100,12 @@ class _Encoder:
             raise ValueError("the frames differ in size, which a video file cannot hold")
         yuv = import_av().VideoFrame(width, height, codec.pix_fmt)
         dtype, bits = (np.uint16, 10) if self._deep else (np.uint8, 8)
-        planes = tuple(np.frombuffer(plane, dtype).reshape(plane.height, -1) for plane in yuv.planes)
+        planes = planes_of(yuv, dtype)
         pixels = np.require(np.atleast_3d(pixels), np.float32, READY)
         if self._pq:
-            write_yuv(_pq_signal(pixels, gain), None, _LUMA[BT2020], bits, planes)
+            write_yuv(_pq_signal(pixels, gain), None, LUMA[BT2020], bits, planes)
         else:
-            write_yuv(pixels, gain, _LUMA[BT709], bits, planes)
+            write_yuv(pixels, gain, LUMA[BT709], bits, planes)
         yuv.pts, yuv.duration, yuv.time_base = frame.start, frame.duration, self._tick
         self.stream.container.mux(self.stream.encode(yuv))
 
@@ -113,9 +113,13 @@ class _Encoder:
 def _pq_signal(pixels: Array, gain: float) -> Array:
     to_wide = np.linalg.inv(to_srgb_primaries(PRIMARIES[BT2020])).T.astype(np.float32)
     wide = pixels if pixels.shape[2] == 1 else pixels @ to_wide
-    # By a table on sRGB's codes, which are nearly as even to the eye.
-    table = to_pq(from_srgb(np.linspace(0, 1, 65536)) * PQ_PEAK).astype(np.float32)
-    return apply_table(encode_srgb(wide, gain * PQ_PEAK, np.uint16, 1), table, 1)
+    return apply_table(encode_srgb(wide, gain * PQ_PEAK, np.uint16, 1), _pq_table(), 1)
+
+
+@functools.cache
+def _pq_table() -> Array:
+    """On sRGB's codes, which are nearly as even to the eye."""
+    return to_pq(from_srgb(np.linspace(0, 1, 65536)) * PQ_PEAK).astype(np.float32)
 
 
 @contextmanager

@@ -44,3 +44,13 @@ def test_yuv(shape, block, channels, bits, gain):
     for found, expected in zip(planes, twin.yuv(signal, (0.2, 0.1), bits, block == 2), strict=True):
         assert_allclose(found[:, :-5], expected, atol=0.505)
         assert not found[:, -5:].any()
+
+
+@given(shapes, st.sampled_from([(1, 1), (1, 2), (2, 2)]), st.sampled_from([8, 10]), st.booleans())
+def test_reading_yuv(shape, block, bits, limited):
+    out = np.zeros((*shape, 3), np.uint8 if bits == 8 else np.uint16)
+    luma, *chroma = (random(3, *shape) * 2**bits).astype(out.dtype)
+    chroma = [plane[:: block[0], :: block[1]].copy() for plane in chroma]
+    yuv.read_yuv((luma, *chroma), (0.2, 0.1), bits, limited, block[1] == 2, out)
+    repeated = [np.kron(plane, np.ones(block))[: shape[0], : shape[1]] for plane in chroma]
+    assert_allclose(out, twin.rgb(luma, *repeated, (0.2, 0.1), bits, limited) * np.iinfo(out.dtype).max, atol=0.52)
