@@ -144,7 +144,7 @@ def white_scale(frame: FullImage, log_shading: FullShading, threads: int = 1) ->
     """The factor on `exp(log_shading)` that puts reflectance's high percentile at WHITE."""
     if not len(frame.samples):
         return 1.0
-    shading = np.exp(samples_of(log_shading, frame.samples, threads).T, dtype=np.float64)
+    shading = np.exp(samples_of(log_shading, frame.samples, frame.sampled, threads).T, dtype=np.float64)
     return percentile(largest_channel(frame.sampled / shading), WHITE_PERCENTILE) / WHITE
 
 

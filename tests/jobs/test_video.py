@@ -92,6 +92,27 @@ def test_a_stream_is_not_read_ahead_and_a_bad_frame_costs_no_good_one():
         next(results)
 
 
+@pytest.mark.parametrize("sized", [False, True])
+def test_the_caller_may_write_over_its_frames_and_its_results(sized):
+    frames = exposed([1, 1, 0, 1, 0.3, 0.1, 0.3, 1])
+
+    class Camera:
+        def __len__(self):
+            return len(frames)
+
+        def __iter__(self):
+            buffer = frames[0].copy()
+            for frame in frames:
+                buffer[:] = frame
+                yield buffer
+
+    expected = list(fi.decompose_video(frames, working_pixels=4000))
+    results = fi.decompose_video(Camera() if sized else iter(Camera()), working_pixels=4000)
+    for result, wanted in zip(results, expected, strict=True):
+        assert np.array_equal(result.reflectance, wanted.reflectance)
+        result.image[:] = result.reflectance[:] = result.shading[:] = 0
+
+
 def test_a_cut_or_a_black_frame_starts_afresh():
     frames = film([WORLD] * 3 + [WORLD[::-1, ::-1], 0 * WORLD, WORLD, WORLD[:90]])
     for frame, result in list(zip(frames, fi.decompose_video(frames), strict=True))[3:]:

@@ -32,30 +32,29 @@ class Enlarged:
     `brightness` is the channel mean of `pixels / peak` at the size of the shading, which is no larger.
     """
 
-    def __init__(
-        self, shading: Array, brightness: Array, pixels: Array, peak: float, wrap: bool, floor: float = GUIDE_FLOOR
-    ) -> None:
+    def __init__(self, shading: Array, brightness: Array, pixels: Array, peak: float, wrap: bool) -> None:
         self.shape = len(shading), *pixels.shape[:2]
         height, width = brightness.shape
         small = empty((len(shading) + 1, height + 2 * BORDER, width + 2 * BORDER + 2 * LANES))
         inner, beyond = small[:, BORDER:-BORDER, BORDER : BORDER + width], width + 2 * BORDER
         inner[:-1], small[..., beyond:] = shading, 0
-        np.log(brightness + np.float32(floor), out=inner[-1])
+        np.log(brightness + np.float32(GUIDE_FLOOR), out=inner[-1])
         for lines, length in (small[:, BORDER:-BORDER].T, width), (small.swapaxes(0, 1), height):
             for line in *range(-BORDER, 0), *range(length, length + BORDER):
                 lines[BORDER + line] = lines[BORDER + (line % length if wrap else min(max(line, 0), length - 1))]
         places = *_between(height, self.shape[1]), *_between(width, self.shape[2])
-        self._source = small, pixels, 1 / (3 * peak), floor, *places
+        self.pixels, self._source = pixels, (small, 1 / (3 * peak), *places)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def runs(self, rows: Array, columns: Array, width: int, threads: int) -> Array:
-        """(planes, N, width): the runs of pixels that start at these N places and go right."""
+    def runs(self, rows: Array, columns: Array, pixels: Array, sources: Array, threads: int) -> Array:
+        """(planes, N, width): the runs that start at N places and go right. Their pixels are `pixels[sources]`."""
+        width = pixels.shape[1]
         out = empty((len(self), len(rows), width))
 
         def run(start: int, stop: int) -> None:
-            _enlarge(*self._source, *self._scratch(width), rows, columns, out, start, stop)
+            _enlarge(*self._source, *self._scratch(width), rows, columns, pixels, sources, out, start, stop)
 
         run_bands(run, (len(rows), width // 2 + 2 * LANES), threads)
         return out
@@ -67,7 +66,7 @@ class Enlarged:
         out, columns = empty((len(self), step, width)), np.zeros(step, np.intp)
         for top in range(start, stop, step):
             rows = np.arange(top, min(top + step, stop))
-            _enlarge(*self._source, *scratch, rows, columns, out, 0, len(rows))
+            _enlarge(*self._source, *scratch, rows, columns, self.pixels, rows, out, 0, len(rows))
             yield out, top, top + len(rows)
 
     def _scratch(self, width: int) -> tuple[Array, Array, Array]:
@@ -85,14 +84,15 @@ def all_of(log_shading: FullShading, threads: int) -> Array:
 
 def rows_of(log_shading: FullShading, rows: Array, threads: int) -> Array:
     if isinstance(log_shading, Enlarged):
-        return log_shading.runs(rows, np.zeros_like(rows), log_shading.shape[2], threads)
+        return log_shading.runs(rows, np.zeros_like(rows), log_shading.pixels, rows, threads)
     return log_shading.take(rows, axis=1)
 
 
-def samples_of(log_shading: FullShading, places: Array, threads: int) -> Array:
-    """(planes, N) values at flat indices."""
+def samples_of(log_shading: FullShading, places: Array, pixels: Array, threads: int) -> Array:
+    """(planes, N) values at flat indices, whose (N, C) `pixels` are given. The picture may have changed since."""
     if isinstance(log_shading, Enlarged):
-        return log_shading.runs(*np.divmod(places, log_shading.shape[2]), 1, threads)[..., 0]
+        rows, columns = np.divmod(places, log_shading.shape[2])
+        return log_shading.runs(rows, columns, pixels[:, None], np.arange(len(places)), threads)[..., 0]
     return log_shading.reshape(len(log_shading), -1).take(places, axis=1)
 
 
@@ -143,9 +143,7 @@ def _blend(wide: Array, above: int, below: int, fit: int, share: float) -> Vecto
 @kernel
 def _enlarge(
     small: Array,
-    pixels: Array,
     scale: float,
-    floor: float,
     rows: Array,
     row_shares: Array,
     columns: Array,
@@ -155,6 +153,8 @@ def _enlarge(
     held: Array,
     run_rows: Array,
     run_columns: Array,
+    pixels: Array,
+    sources: Array,
     out: Array,
     start: int,
     stop: int,
@@ -164,7 +164,7 @@ def _enlarge(
         y, first = run_rows[run], run_columns[run]
         left = columns[first]
         for row in range(rows[y], rows[y] + 2):
-            place = row * pixels.shape[1] + first
+            place = row * len(columns) + first
             if held[row & 1] == place:
                 continue
             held[row & 1], at = place, (row & 1) * half
@@ -182,8 +182,8 @@ def _enlarge(
 
         above, below, share = (rows[y] & 1) * half, (1 - (rows[y] & 1)) * half, row_shares[y]
         for x in range(0, width, LANES):
-            red, green, blue = load_pixels(pixels, y, first + x)
-            level = log((red + green + blue) * scale + floor)
+            red, green, blue = load_pixels(pixels, sources[run], x)
+            level = log((red + green + blue) * scale + GUIDE_FLOOR)
             for plane in range(planes):
                 value = _blend(wide, above, below, OFFSET, share) + _blend(wide, above, below, SLOPE, share) * level
                 lowest, highest = _blend(wide, above, below, LOWEST, share), _blend(wide, above, below, HIGHEST, share)

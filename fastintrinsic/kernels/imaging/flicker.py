@@ -10,7 +10,7 @@ from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.pixels import load_mask, load_pixels, mask_bytes
 from fastintrinsic.kernels.runtime.elementary import log
 from fastintrinsic.kernels.runtime.jit import kernel
-from fastintrinsic.kernels.runtime.simd import LANES, load, load_some, permute, store_some, where
+from fastintrinsic.kernels.runtime.simd import LANES, any_lane, load, load_some, permute, store_some, where
 
 
 def cells_under(length: int, cells: int) -> Array:
@@ -50,8 +50,11 @@ def _shift_noise(
         for x in range(0, width, LANES):
             red, green, blue = load_pixels(pixels, y, x)
             tone = math.sqrt((red + green + blue) * scale)
-            change = load_some(average, (y, x), width - x) - tone
             held = permute(load_mask(still, rows[y], columns[x]), load(columns, x) - columns[x])
+            if not any_lane(held > 0):
+                store_some(average, (y, x), width - x, tone)
+                continue
+            change = load_some(average, (y, x), width - x) - tone
             steady = tone + where(abs(change) < limit, change * held * keep, 0)
             store_some(average, (y, x), width - x, steady)
             noise = log((tone + 0.01) / (steady + 0.01)) * 2

@@ -12,6 +12,7 @@ from fastintrinsic.kernels.runtime.memory import empty
 from fastintrinsic.kernels.runtime.simd import (
     LANES,
     cast,
+    lane,
     load,
     load_some,
     permute,
@@ -138,6 +139,10 @@ def _filter(
             for channel in range(channels):
                 for x in range(0, out.shape[2], LANES):
                     total, places = zeros(np.float32), load(first_x, x) * channels + channel
+                    first = lane(places, 0)
+                    near = lane(places, LANES - 1) - first < LANES  # as in enlarging: one vector holds every source
                     for tap in range(len(shares_x)):
-                        total += take(row[tap * channels :], places) * load(shares_x, (tap, x))
+                        rest = row[tap * channels :]
+                        value = permute(load(rest, first), places - first) if near else take(rest, places)
+                        total += value * load(shares_x, (tap, x))
                     store_some(out, (plane * channels + channel, y, x), out.shape[2] - x, total)

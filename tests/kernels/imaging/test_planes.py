@@ -76,11 +76,11 @@ def test_shrinking_and_enlarging(shape, factor, channels, wrap):
         resample.shrink(pixels, mask, 2, small, 2), twin.shrink(np.array([*planes * mask, mask]), small), atol=1e-6
     )
     shading, brightness = random(channels, *small, seed=2), random(*small, seed=3)
-    guides = np.log(brightness + 0.01), np.log(planes.mean(axis=0) + 0.01)
+    guides = np.log(brightness + 1e-3), np.log(planes.mean(axis=0) + 1e-3)
     expected = np.array([twin.enlarge(plane, *guides, wrap) for plane in shading])
-    enlarged, places = enlarge.Enlarged(shading, brightness, pixels, 2, wrap, 0.01), np.flatnonzero(mask)
+    enlarged, places = enlarge.Enlarged(shading, brightness, pixels, 2, wrap), np.flatnonzero(mask)
     assert_allclose(enlarge.all_of(enlarged, 2), expected, atol=1e-5)
-    assert_allclose(enlarge.samples_of(enlarged, places, 2), expected[:, mask], atol=1e-5)
+    assert_allclose(enlarge.samples_of(enlarged, places, pixels[mask], 2), expected[:, mask], atol=1e-5)
 
 
 def test_strips_give_what_the_whole_enlarged_shading_gives():
