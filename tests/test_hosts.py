@@ -68,6 +68,41 @@ with multiprocessing.get_context("{start}").Pool(2) as pool:
 
 
 @posix
+def test_a_fork_waits_for_the_frame_that_is_being_estimated():
+    script = """
+import os, threading, time
+from fastintrinsic.kernels.runtime.ahead import run_ahead
+lock, begun = threading.Lock(), threading.Event()
+def slow():
+    with lock:
+        begun.set()
+        time.sleep(0.3)
+def jobs():
+    yield from (int, slow)
+    begun.wait()
+    yield int
+results = run_ahead(jobs(), 2)
+next(results)
+if not os.fork():
+    print(lock.locked(), list(results), flush=True)
+    os._exit(0)
+os.wait()
+print(list(results))
+"""
+    assert python(script).stdout == "False [None, 0]\n[None, 0]\n"
+
+
+def test_a_video_goes_on_after_the_main_thread_has_ended():
+    script = """
+import threading, numpy as np, fastintrinsic as fi
+results = fi.decompose_video([np.full((8, 8), 99, np.uint8)] * 7, method="retinex", threads=2)
+next(results)
+threading.Thread(target=lambda: threading.main_thread().join() or print(len(list(results)))).start()
+"""
+    assert python(script).stdout == "6\n"
+
+
+@posix
 def test_the_network_s_runtime_starts_without_telemetry(tmp_path):
     script = """
 import os, numpy as np, fastintrinsic as fi
@@ -98,7 +133,8 @@ def test_a_processor_without_vector_extensions(tmp_path):
 
 
 @posix
-def test_affinity_is_honoured_and_no_process_wide_setting_changes(tmp_path):
+def test_affinity_is_honoured_and_no_process_wide_setting_changes(tmp_path, monkeypatch):
+    monkeypatch.delenv("OpenImageIO_ROOT", raising=False)  # other tests import it directly
     fi.write_image(tmp_path / "a.jpg", np.tile(scenes.patches(), (3, 3, 1)))
     script = """
 import logging, os, threading, numba, numpy as np, PIL.Image

@@ -10,7 +10,7 @@ import click
 
 import fastintrinsic as fi
 from fastintrinsic.cli import options
-from fastintrinsic.cli.startup import starting
+from fastintrinsic.cli.startup import runs_shipped_network, starting
 
 _batch = options.together(
     click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path)),
@@ -93,8 +93,7 @@ def _run_batch(
     quiet: bool,
     **rest: Any,
 ) -> None:
-    network = rest["method"] in (None, "network") and rest["model"] is None and scheduler is None
-    with starting(rest["threads"], network):
+    with starting(rest["threads"], runs_shipped_network(rest) and scheduler is None):
         from fastintrinsic.io.write import read_record
 
         function = getattr(fi, name)

@@ -6,8 +6,13 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import click
+
+
+def runs_shipped_network(arguments: dict[str, Any]) -> bool:
+    return arguments["method"] in (None, "network") and arguments["model"] is None
 
 
 @contextmanager

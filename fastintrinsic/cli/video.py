@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from fastintrinsic.cli import options
+from fastintrinsic.cli.startup import runs_shipped_network, starting
 
 
 @click.command()
@@ -36,7 +37,8 @@ from fastintrinsic.cli import options
 @options.common
 def video(source: Path, directory: Path, quiet: bool, **rest: Any) -> None:
     """Decompose a video file or a folder of frames, steadily."""
-    from fastintrinsic.jobs.video_files import decompose_video_file
+    with starting(rest["threads"], runs_shipped_network(rest)):
+        from fastintrinsic.jobs.video_files import decompose_video_file
 
     saved = decompose_video_file(source, directory, progress=not quiet, **options.given(**rest))
     if not quiet:

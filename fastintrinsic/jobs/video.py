@@ -4,9 +4,7 @@ import dataclasses
 import functools
 import math
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +14,7 @@ from fastintrinsic.checks import Array, PathLike, whole_number
 from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.io.video.read import open_clip
+from fastintrinsic.kernels.runtime.ahead import run_ahead
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method, WorkingImage
@@ -51,12 +50,12 @@ def decompose_video(
     options, threads = Options.of(method, shading, False, None), thread_count(threads)
     most = None if working_pixels is None else whole_number("working_pixels", working_pixels, 1)
     # A stream may be live, so its next frames are not waited for. Any other's are estimated ahead of the caller.
-    ahead = threads > 1 and isinstance(frames, Sized | os.PathLike)
+    ahead = threads > 1 and isinstance(frames, Sized | str | os.PathLike)
     if isinstance(frames, str | os.PathLike):
         frames = (frame.picture for frame in open_clip(Path(frames), threads).frames())
     source, inside = iter(frames), as_mask(mask)
     own, estimating = (threads // 2, threads - threads // 2) if ahead else (threads, threads)
-    keyframes = Keyframes(options.method)
+    keyframes = Keyframes(options.method, estimating)
 
     def prepare(image: ImageLike) -> Callable[[], Estimate]:
         frame = FullImage.of(image, inside, linear, own)
@@ -66,7 +65,7 @@ def decompose_video(
 
     def results() -> Iterator[Decomposition]:
         shots, jobs = Shots(), map(prepare, source)
-        for frame, picture, log_shading in _run_ahead(jobs) if ahead else (job() for job in jobs):
+        for frame, picture, log_shading in run_ahead(jobs, FRAMES_AHEAD) if ahead else (job() for job in jobs):
             shot = shots.take(frame, picture, log_shading, own)
             full = at_full_size(shot.log_shading, frame, picture, options, own)
             scale = shot.scale(functools.partial(white_scale, frame, full, own))
@@ -74,23 +73,6 @@ def decompose_video(
             yield layers(frame, full, scale, own, adjust=shot.calming(frame))
 
     return results()
-
-
-def _run_ahead(jobs: Iterator[Callable[[], Estimate]]) -> Iterator[Estimate]:
-    """Each job's result. The next jobs run in turn on another thread, while the caller has this one's."""
-    pending: deque[Future[Estimate]] = deque()
-    with ThreadPoolExecutor(1) as pool:
-        while True:
-            try:
-                pending.append(pool.submit(next(jobs)))
-            except Exception as ending:  # a bad frame must not cost the good ones before it
-                while pending:
-                    yield pending.popleft().result()
-                if isinstance(ending, StopIteration):
-                    return
-                raise
-            if len(pending) > FRAMES_AHEAD:
-                yield pending.popleft().result()
 
 
 def _working_size(pixels: int, most: int | None, method: Method) -> int:

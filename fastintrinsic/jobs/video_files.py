@@ -2,6 +2,8 @@
 
 import itertools
 import logging
+from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,22 @@ from fastintrinsic.progress import progress_bar
 # The gain is fixed before most frames are seen, and the first may be black. This holds white on paint of 1/3.
 LEAST_GAIN = 3.0
 HEADROOM = 1.25
+
+
+class _Pictures:
+    """The frames' pictures. They have a length, so they are not taken for a live stream, and are read ahead."""
+
+    def __init__(self, frames: Iterator[TimedFrame], count: int) -> None:
+        self._frames, self._count = frames, count
+        self.waiting: deque[TimedFrame] = deque()  # the frames whose results are to come; `tee` would keep dozens
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __iter__(self) -> Iterator[Any]:
+        for frame in self._frames:
+            self.waiting.append(frame)
+            yield frame.picture
 
 
 def decompose_video_file(
@@ -56,15 +74,8 @@ def decompose_video_file(
         refuse_existing(target, overwrite)
 
     with ExitStack() as stack:
-        frames = stack.enter_context(closing(clip.frames()))
-        current: list[TimedFrame] = []  # the frame whose result comes next; `tee` would keep dozens
-
-        def pictures() -> Any:
-            for frame in frames:
-                current[:] = [frame]
-                yield frame.picture
-
-        results = decompose_video(pictures(), mask=mask, linear=linear, threads=threads, **options)
+        pictures = _Pictures(stack.enter_context(closing(clip.frames())), clip.count)
+        results = decompose_video(pictures, mask=mask, linear=linear, threads=threads, **options)
         first = next(results)
         gain = 1.0 if depth == FLOAT else _gain(clip, first, linear, depth, threads)
         results = itertools.chain(iter([first]), results)
@@ -79,7 +90,7 @@ def decompose_video_file(
             for target, layer in zip(targets, LAYERS, strict=True)
         ]
         for result in progress_bar(results, "frames", progress, clip.count):
-            (frame,) = current
+            frame = pictures.waiting.popleft()
             if depth != FLOAT and not limit_shading(result.reflectance, result.shading, gain, threads):
                 raise ValueError(f"frame {frame.name} is brighter than this format can hold; use --format exr")
             if movie:

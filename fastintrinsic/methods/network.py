@@ -47,7 +47,7 @@ class Network(TreeMethod):
     blends_tiles: ClassVar[bool] = True
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
-        small = _resized(picture, NETWORK_PIXELS, threads)
+        small = network_picture(picture, threads)
         guide = _guide(self.answer(small, threads), small, picture, threads)
         (scale,) = pyramid(picture, 0, threads)
         stage = self.chosen_model().detail.stages[0]
@@ -62,7 +62,7 @@ class Network(TreeMethod):
 
 def guidance(model: NetworkModel, picture: WorkingImage, pixels: int, threads: int) -> Guide:
     """Run the network on a copy of the picture of about `pixels`, and bring its answer to the picture's size."""
-    small = _resized(picture, pixels, threads)
+    small = network_picture(picture, threads, pixels)
     return _guide(Network(model).answer(small, threads), small, picture, threads)
 
 
@@ -102,7 +102,7 @@ def shrink_mask(mask: Array, shape: tuple[int, ...], threads: int) -> Array:
     return shrink_planes(mask[None].astype(np.float32), shape, threads)[0] > 0.01
 
 
-def _resized(picture: WorkingImage, pixels: int, threads: int) -> WorkingImage:
+def network_picture(picture: WorkingImage, threads: int, pixels: int = NETWORK_PIXELS) -> WorkingImage:
     shape = network_shape(picture, pixels)
     mask = None if picture.mask is None else shrink_mask(picture.mask, shape, threads)
     return WorkingImage(shrink_planes(picture.planes, shape, threads), mask)

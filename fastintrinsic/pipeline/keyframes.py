@@ -1,5 +1,6 @@
 """The default method in a video, where the network's answer for one frame can serve the next few."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,11 @@ from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.motion import warp
 from fastintrinsic.kernels.imaging.pyramid import blur, double
 from fastintrinsic.kernels.imaging.resample import shrink_planes
+from fastintrinsic.kernels.runtime.ahead import Once
 from fastintrinsic.methods.base import Method, WorkingImage
-from fastintrinsic.methods.network import Network, network_shape, shrink_mask
+from fastintrinsic.methods.network import Network, network_picture, network_shape, shrink_mask
 from fastintrinsic.pipeline.match import match, tones_of
+from fastintrinsic.pipeline.shading import without_black
 
 ALLOWANCE = 0.08  # the unmatched shares of the frames that one answer serves add up to less than this
 MOST_FRAMES = 12
@@ -21,7 +24,7 @@ RIM = 3  # pixels along the border, where a pan always brings in something new
 @dataclass(eq=False)
 class _Keyframe:
     tones: Array
-    answer: Array | None = None
+    answer: Once[Array]
     frames: int = 1
     unmatched: float = 0.0
 
@@ -38,25 +41,25 @@ class _Keyframe:
 
 @dataclass(frozen=True, kw_only=True)
 class _KeyframeNetwork(Network):
-    key: _Keyframe
+    answered: Once[Array]
     offsets: Array | None
 
     def answer(self, small: WorkingImage, threads: int) -> Array:
-        if self.key.answer is None or self.offsets is None:
-            self.key.answer = super().answer(small, threads)
-            return self.key.answer
-        return warp(self.key.answer, double(2 * self.offsets, small.brightness.shape), threads)
+        answer = self.answered.result()
+        if self.offsets is None:
+            return answer
+        return warp(answer, double(2 * self.offsets, small.brightness.shape), threads)
 
 
 class Keyframes:
     """Moves the network's last answer with the picture, until too much of that is new."""
 
-    def __init__(self, method: Method) -> None:
-        self._method = method
+    def __init__(self, method: Method, threads: int) -> None:
+        self._method, self._threads = method, threads
         self._key: _Keyframe | None = None
 
     def method_for(self, picture: WorkingImage, threads: int) -> Method:
-        """The method for a video's next frame. The frames must be judged in this order."""
+        """The method for a video's next frame. The frames may then be judged in any order, or at once."""
         if type(self._method) is not Network:
             return self._method
         shape = tuple(side // 2 for side in network_shape(picture))
@@ -66,5 +69,9 @@ class Keyframes:
         inside = np.ones(shape, bool) if picture.mask is None else shrink_mask(picture.mask, shape, threads)
         offsets = None if self._key is None else self._key.offsets_for(brightness, tones, inside, threads)
         if self._key is None or offsets is None:
-            self._key = _Keyframe(tones)
-        return _KeyframeNetwork(self._method.model, self._method.max_pixels, key=self._key, offsets=offsets)
+            self._key = _Keyframe(tones, Once(functools.partial(_answer, self._method, picture, self._threads)))
+        return _KeyframeNetwork(self._method.model, self._method.max_pixels, answered=self._key.answer, offsets=offsets)
+
+
+def _answer(method: Network, picture: WorkingImage, threads: int) -> Array:
+    return method.answer(network_picture(without_black(picture)[0], threads), threads)

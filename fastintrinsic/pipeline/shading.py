@@ -18,13 +18,8 @@ BLACK_WEIGHT = 1e-4  # lets shading run smoothly through a black area without be
 
 def judge(method: Method, picture: WorkingImage, tileable: bool, explain: bool, threads: int) -> Evidence:
     """The method's evidence, with masks, black pixels and wrapping handled alike for all methods."""
-    # Black has no brightness to compare, so it tells nothing about the light.
-    lit = picture.planes[0] > 0
-    lit |= picture.planes[1] > 0
-    lit |= picture.planes[2] > 0
-    black = lit.size - np.count_nonzero(lit)
-    used = lit if picture.mask is None else lit & picture.mask
-    shown = WorkingImage(_without_black(picture.planes, lit), used, picture.jpeg) if black and used.any() else picture
+    shown, lit = without_black(picture)
+    black = not lit.all()
     evidence = _judge_tiled(method, shown, explain, threads) if tileable else method.judge(shown, explain, threads)
     if not black and picture.mask is None:
         return evidence
@@ -41,14 +36,24 @@ def judge(method: Method, picture: WorkingImage, tileable: bool, explain: bool, 
     return dataclasses.replace(evidence, system=dataclasses.replace(system, wy=weights[0], wx=weights[1]))
 
 
-def _without_black(planes: Array, lit: Array) -> Array:
-    """The planes with black filled in from around it, so that it does not look like ink."""
+def without_black(picture: WorkingImage) -> tuple[WorkingImage, Array]:
+    """The picture as a method is shown it, and where it is not black.
+
+    Black has no brightness to compare, so it is masked out, and filled in from around it so as not to look like ink.
+    """
+    planes = picture.planes
+    lit = planes[0] > 0
+    lit |= planes[1] > 0
+    lit |= planes[2] > 0
+    used = lit if picture.mask is None else lit & picture.mask
+    if lit.all() or not used.any():
+        return picture, lit
     sums = np.concatenate([halve(planes), halve(lit[None].astype(np.float32))])
     around = fill_outside(halve(sums))
     y, x = np.divmod(np.flatnonzero(~lit), lit.shape[1])
     filled = planes.copy()
     filled[:, y, x] = around[:, y // 4, x // 4]
-    return filled
+    return WorkingImage(filled, used, picture.jpeg), lit
 
 
 def _judge_tiled(method: Method, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
