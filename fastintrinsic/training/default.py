@@ -27,14 +27,14 @@ from fastintrinsic.training.stages import Plan, each, fit_stages
 from fastintrinsic.training.workplace import VIEWS, needing_train_extra, prepare_scenes, workplace
 
 SHARES = {
-    "room": 31,
+    "room": 29,
     "yard": 7,
     "still": 12,
-    "object": 8,
-    "ground": 13,
+    "object": 12,
+    "ground": 14,
     "page": 10,
     "wall": 7,
-    "graphic": 3,
+    "graphic": 5,
     "draped": 4,
     "relief": 4,
     "figure": 6,

@@ -7,7 +7,7 @@ from torch.nn import functional
 from fastintrinsic.training.network.fields import change, ends, gradients, halve
 from fastintrinsic.training.network.layers import FLOOR, ShadingNetwork, on_color_axes
 
-AXIS_WEIGHTS = 1.0, 1.0, 1.5  # brightness, warmth, green
+AXIS_WEIGHTS = 1.0, 1.4, 2.0  # brightness, warmth, green
 SAME_PAINT = 0.12  # the largest difference of log reflectance, summed over the axes
 
 

@@ -53,9 +53,9 @@ def _weathered(dice: Dice, albedo: Array) -> Array:
     if dice.chance(0.4):  # broad wear and damp
         albedo = albedo * np.exp(dice.fractal(size, size / dice.uniform(2, 6), 0.7) * dice.uniform(0.02, 0.14))
     if dice.chance(0.4):  # dirt, oil and moss have ragged outlines
-        stain = blobs(dice, size, dice.log_uniform(4, size / 4), dice.uniform(1, 2.8), dice.uniform(0.65, 1))
+        stain = blobs(dice, size, dice.log_uniform(5, size / 2.5), dice.uniform(0.7, 2.6), dice.uniform(0.55, 1))
         stain = soften(stain, dice.uniform(0, 1.5)) * np.clip(1 + dice.noise(size, 3) * dice.uniform(0, 0.4), 0, 1)
-        albedo = albedo * (1 - stain * (1 - _column(dice.light(0.1, 0.12)) * dice.uniform(0.15, 0.8)))
+        albedo = albedo * (1 - stain * (1 - _column(dice.light(0.15, 0.12)) * dice.uniform(0.15, 0.8)))
     if dice.chance(0.25):  # leaves and pebbles
         litter = blobs(dice, size, dice.uniform(1.5, 5), dice.uniform(0.3, 2.2), 0.3)
         albedo = albedo + (_column(dice.paint(earth=3, white=1, black=1, gray=1)) - albedo) * litter
@@ -82,10 +82,10 @@ def _paving(dice: Dice, materials: Materials, size: int) -> Array:
     mean = albedo.mean(axis=(1, 2), keepdims=True)
     if dice.chance(0.25):
         return (albedo / mean) ** dice.uniform(0.1, 0.7) * _column(dice.light(0.1, 0.14)) * dice.uniform(0.25, 0.6)
-    if dice.chance(0.25):
+    if dice.chance(0.35):
         blades = dice.noise(size, dice.log_uniform(1, 4), dice.log_uniform(0.5, 1.5)) * dice.uniform(0.2, 0.8)
         green = _column(np.array([dice.uniform(0.55, 1), 1, dice.uniform(0.12, 0.5)], np.float32))
-        albedo = (albedo / mean * green * dice.log_uniform(0.04, 0.2) if dice.chance(0.6) else albedo) * np.exp(blades)
+        albedo = (albedo / mean * green * dice.log_uniform(0.025, 0.2) if dice.chance(0.6) else albedo) * np.exp(blades)
     return albedo
 
 
@@ -120,6 +120,23 @@ def marked(dice: Dice, albedo: Array) -> Array:
     return (albedo + (color - albedo) * cover) * np.exp(grain)
 
 
+def dabbed(dice: Dice, albedo: Array) -> Array:
+    """With a few small features in a deeper tone of the same paint, such as brows, a nose, knots or bruises."""
+    size = albedo.shape[-1]
+    cover, (y, x) = np.zeros((size, size), np.float32), np.ogrid[:size, :size]
+    for _ in range(dice.count(1, 6)):
+        (row, column), heading = dice.rng.uniform(0.15, 0.85, 2) * size, dice.angle()
+        length = size * dice.log_uniform(0.02, 0.14)
+        along = (x - column) * math.cos(heading) + (y - row) * math.sin(heading)
+        across = (
+            (y - row) * math.cos(heading) - (x - column) * math.sin(heading) + along**2 * dice.normal(0.15) / length
+        )
+        width = max(0.8, length * dice.log_uniform(0.1, 1))
+        cover = np.maximum(cover, ((1 - np.hypot(along / length, across / width)) * width + 0.5).clip(0, 1), dtype="f4")
+    deeper = ((albedo + 0.01) / (albedo.max(axis=0) + 0.01)) ** dice.uniform(-0.3, 0.5)
+    return albedo * (1 - soften(cover, dice.uniform(0, 1)) * (1 - deeper * dice.log_uniform(0.06, 0.45)))
+
+
 def graphic(dice: Dice, size: int) -> Array:
     """Clean areas of colour, as in a drawing, a chart or a micrograph."""
     albedo = np.broadcast_to(_column(dice.paint(white=4, pastel=2, gray=1, black=1, vivid=2)), (3, size, size))
@@ -130,7 +147,7 @@ def graphic(dice: Dice, size: int) -> Array:
 
 def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
     """Columns of text with boxes, charts and parts of `picture`, perhaps lying on a desk."""
-    paper = _column(dice.paint(white=5, pastel=1.5, vivid=0.3))
+    paper = _column(dice.paint(white=5, pastel=2, vivid=0.5, earth=0.4))
     paper = paper * (dice.uniform(0.6, 0.88) / paper.max())
     ink = _column(dice.paint(black=8, vivid=1, gray=0.5))
     printed = text(dice, size, max(2.2, dice.log_uniform(2.5, 17) * size / USUAL_SIZE))

@@ -49,7 +49,7 @@ def cast_shadow(dice: Dice, shape: Array, soft: bool) -> Array:
     near, far = soften(shape, sigma), soften(shape, sigma * dice.uniform(1, 2.5))
     shape = near + (far - near) * np.clip(0.5 + 0.6 * dice.noise(size, size), 0, 1)
     left = dice.uniform(0.22, 0.8) if soft else dice.log_uniform(0.07, 0.6)
-    coolness = dice.normal(0.08 if soft else 0.14, 0.0 if soft else 0.1) * -math.log(left)
+    coolness = dice.normal(0.14, 0.03 if soft else 0.1) * -math.log(left)
     tint = np.exp(-WARM * coolness + dice.rng.normal(0, 0.025, 3), dtype=np.float32)[:, None, None]
     return 1 - shape * (1 - left * tint * np.exp(dice.noise(size, size / 2) * dice.uniform(0, 0.15)))
 
@@ -62,16 +62,16 @@ def smooth_light(dice: Dice, size: int) -> Array:
     vignette = (x * x + y * y).astype(np.float32) * dice.log_uniform(0.04, 0.5) * dice.chance(0.35)
     level = dice.noise(size, size * dice.log_uniform(0.4, 1.5)) * dice.log_uniform(0.02, 0.5) - vignette
     tint = level * dice.normal(0.07)
-    if dice.chance(0.18):
+    if dice.chance(0.26):
         heading = dice.angle()
-        tint = tint + (x * math.cos(heading) + y * math.sin(heading)).astype(np.float32) * dice.uniform(0.05, 0.45)
+        tint = tint + (x * math.cos(heading) + y * math.sin(heading)).astype(np.float32) * dice.uniform(0.05, 0.55)
     return np.exp(level + WARM[:, None, None] * tint)
 
 
 def faint_part(light: Array) -> Array:
-    """All of a slow light that is too faint to tell from an uneven surface, and none of a strong one."""
-    logs = np.log(light)
-    return np.exp(logs * np.interp(logs[:, ::4, ::4].std(axis=(1, 2)).max(), [EVEN, UNEVEN], [1, 0]).item())
+    """The brightness of a slow light that is too faint to tell from an uneven surface, but not of a strong one."""
+    logs = np.log(light).mean(axis=0)
+    return np.exp(logs * np.interp(logs[::4, ::4].std(), [EVEN, UNEVEN], [1, 0]).item())
 
 
 def with_sheen(dice: Dice, albedo: Array, shading: Array) -> Array:

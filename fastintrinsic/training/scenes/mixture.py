@@ -64,7 +64,9 @@ class Mixture:
             albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1), kind == "object")
         if dice.chance({"object": 0.25, "still": 0.06}.get(kind, 0)):
             albedo = flats.marked(dice, albedo)
-        if kind == "object" and dice.chance(0.5):
+        if dice.chance({"object": 0.35, "still": 0.15}.get(kind, 0)):
+            albedo = flats.dabbed(dice, albedo)
+        if kind == "object" and dice.chance(0.35):
             shading = shading * reliefs.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
         if kind != "object":
             level = shading.mean(axis=0)
@@ -86,10 +88,10 @@ class Mixture:
         elif kind == "graphic":
             albedo, shadows = flats.graphic(dice, size), dice.choice([0, 0, 0, 1])
         elif kind == "wall" or (kind == "draped" and dice.chance(0.4)):
-            albedo, shadows = flats.wall(dice, self.materials, size), dice.choice([0, 0, 1])
+            albedo, shadows = flats.wall(dice, self.materials, size), dice.choice([0, 0, 0, 1, 1])
         else:
             albedo = flats.ground(dice, self.materials, size)
-        soft = dice.chance(0.85 if kind == "page" else 0.2)
+        soft = dice.chance(0.72 if kind == "page" else 0.2)
         if kind == "page" or (kind == "ground" and shadows and not soft):  # sunlight does not fall off
             faint = light.faint_part(shading)
             albedo, shading = albedo * faint, shading / faint
@@ -99,7 +101,7 @@ class Mixture:
             shading = shading * reliefs.bumps(dice, size)
         for _ in range(shadows):
             shading = shading * self._shadow(dice, size, soft)
-        if shadows and dice.chance(0.2):
+        if shadows and dice.chance(0.25):
             shading = light.with_bounced_color(dice, albedo, shading)
         return Layers(albedo, shading, np.ones((size, size), np.float32))
 
