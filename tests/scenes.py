@@ -99,3 +99,8 @@ def bricks(shape=(192, 192), lean=0.1):
     brick, along = np.divmod(y + lean * x + 30 * course, 60)
     clay = np.exp(0.05 * np.sin(7 * course + 3 * brick) + 0.03 * noise(shape, 1))[..., None] * [0.3, 0.14, 0.09]
     return smooth(np.where(((across < 3) | (along < 3))[..., None], [0.7, 0.6, 0.5], clay), 0.6)
+
+
+def color_step(first, second):
+    """The largest log ratio of two sets of pixels' mean colours."""
+    return np.abs(np.log(first.reshape(-1, 3).mean(axis=0) / second.reshape(-1, 3).mean(axis=0))).max()

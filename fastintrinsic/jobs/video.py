@@ -21,9 +21,9 @@ from fastintrinsic.methods.base import Method, WorkingImage
 from fastintrinsic.methods.boosted import WORKING_PIXELS
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, layers, white_scale
 from fastintrinsic.pipeline.full_image import FullImage
-from fastintrinsic.pipeline.keyframes import Keyframes
 from fastintrinsic.pipeline.result import Decomposition
-from fastintrinsic.pipeline.shot import Shots
+from fastintrinsic.pipeline.video.keyframes import Keyframes
+from fastintrinsic.pipeline.video.shot import Shots
 
 FRAMES_AHEAD = 3  # so that a frame on which the network runs holds up the others less
 Estimate = tuple[FullImage, WorkingImage, Array]

@@ -9,7 +9,7 @@ from fastintrinsic.checks import PathLike, whole_number
 from fastintrinsic.training.scenes.materials import Materials
 from fastintrinsic.training.scenes.mixture import Mixture
 
-VIEWS = 10_000
+VIEWS = 11_200
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import pytest
 
 import fastintrinsic as fi
 from fastintrinsic.models.network import NetworkModel
-from fastintrinsic.pipeline import keyframes
+from fastintrinsic.pipeline.video import keyframes
 from tests import scenes
 
 PAINT = scenes.patches((160, 288)) * scenes.mottled((160, 288)).mean(axis=2, keepdims=True) * 2.5

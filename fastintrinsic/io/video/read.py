@@ -22,8 +22,8 @@ from fastintrinsic.io.read import read_codes
 from fastintrinsic.io.transfer import BT601, BT709, BT2020, HDR_TRANSFERS, LUMA, UNSPECIFIED
 from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, TimedFrame, import_av, planes_of
 from fastintrinsic.io.video.ending import is_truncated
-from fastintrinsic.kernels.imaging.yuv import read_yuv
 from fastintrinsic.kernels.runtime.memory import empty
+from fastintrinsic.kernels.video.yuv import read_yuv
 
 _DEEP_WHITE = 255 << 8  # where FFmpeg's scaler puts the white of limited-range video in 16 bits
 _FULL_RANGE = 2

@@ -22,7 +22,7 @@ from fastintrinsic.io.video.clip import Clip, TimedFrame, import_av, planes_of
 from fastintrinsic.io.video.sound import Sound
 from fastintrinsic.io.write import read_record
 from fastintrinsic.kernels.imaging.tones import apply_table, encode_srgb
-from fastintrinsic.kernels.imaging.yuv import write_yuv
+from fastintrinsic.kernels.video.yuv import write_yuv
 
 CONTAINERS = {"mp4": "mp4", "mkv": "matroska", "mov": "mov"}
 _X264 = {"crf": "16", "preset": "veryfast"}

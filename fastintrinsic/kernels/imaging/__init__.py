@@ -1,1 +1,1 @@
-"""Pointwise, resampling and motion kernels on pictures."""
+"""Pointwise and resampling kernels on pictures."""

@@ -25,7 +25,7 @@ BUILDERS: dict[str, Callable[[Dice, list[Mesh]], Scene]] = {
     "still": still_life,
     "object": single_object,
 }
-ORDER = ["room", "object", "still", "room", "yard", "object", "room", "still", "room", "object", "room", "yard"]
+ORDER = ["room", "object", "still", "room", "yard"] * 2 + ["room", "object", "still"]
 VIEWS_PER_SCENE = 6  # each has its own camera, lights and materials
 TRIES = 12
 

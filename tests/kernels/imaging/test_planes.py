@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastintrinsic.kernels.imaging import divide, enlarge, flicker, layers, pyramid, resample, retinex, tint, tones
+from fastintrinsic.kernels.imaging import divide, enlarge, layers, pyramid, resample, retinex, tint, tones
 from fastintrinsic.kernels.paper import cues
+from fastintrinsic.kernels.video import flicker
 from tests.reference import planes as twin
 from tests.reference import tappen
 

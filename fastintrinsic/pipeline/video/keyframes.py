@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.imaging.motion import warp
 from fastintrinsic.kernels.imaging.pyramid import blur, double
 from fastintrinsic.kernels.imaging.resample import shrink_planes
 from fastintrinsic.kernels.runtime.ahead import Once
+from fastintrinsic.kernels.video.motion import warp
 from fastintrinsic.methods.base import Method, WorkingImage
 from fastintrinsic.methods.network import Network, network_picture, network_shape, shrink_mask
-from fastintrinsic.pipeline.match import match, tones_of
 from fastintrinsic.pipeline.shading import without_black
+from fastintrinsic.pipeline.video.match import match, tones_of
 
 ALLOWANCE = 0.08  # the unmatched shares of the frames that one answer serves add up to less than this
 MOST_FRAMES = 12

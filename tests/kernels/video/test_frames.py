@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from fastintrinsic.kernels.imaging import motion, pyramid, steady, yuv
+from fastintrinsic.kernels.imaging import pyramid
+from fastintrinsic.kernels.video import motion, steady, yuv
 from tests import scenes
 from tests.kernels.imaging.test_planes import random, shapes
 from tests.reference import planes as twin

@@ -6,14 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.imaging.flicker import cells_under, noise_shifter
-from fastintrinsic.kernels.imaging.motion import warp
 from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import blur, double, fill_outside, halve
-from fastintrinsic.kernels.imaging.steady import masked_gaps, mix
+from fastintrinsic.kernels.video.flicker import cells_under, noise_shifter
+from fastintrinsic.kernels.video.motion import warp
+from fastintrinsic.kernels.video.steady import masked_gaps, mix
 from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.full_image import FullImage
-from fastintrinsic.pipeline.match import Match, match, tones_of
+from fastintrinsic.pipeline.video.match import Match, match, tones_of
 
 MEMORY = 0.9  # the share of the past in each frame, once a shot has run for a while
 SURPRISE = 0.2  # a larger local change of log shading means that a moving place was matched falsely

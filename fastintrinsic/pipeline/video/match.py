@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.imaging.motion import flow, warp
 from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import blur
 from fastintrinsic.kernels.runtime.memory import empty
+from fastintrinsic.kernels.video.motion import flow, warp
 
 FLOOR = 0.01
 SAME = 0.06  # a change of log brightness beyond the noise that still counts as none

@@ -1,0 +1,1 @@
+"""Motion between frames, averaging over time, and a codec's colour planes."""

@@ -1,0 +1,1 @@
+"""What one frame of a video takes from the frames before it."""
