@@ -1,7 +1,9 @@
-"""The training loop. On a CPU each thread works through a batch of its own, which beats sharing out each layer."""
+"""The training loop. Two threads each work through a batch of their own, which beats sharing out each layer.
+
+More threads speed a step up, and do not make it larger: a run would then take fewer steps, and learn less.
+"""
 
 import copy
-import functools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -20,7 +22,8 @@ from fastintrinsic.training.network.optimiser import Optimiser
 from fastintrinsic.training.scenes.dice import Dice
 from fastintrinsic.training.schedule import Schedule
 
-BATCH = 16  # for each of the batches in a step. PyTorch picks slower convolutions for smaller ones
+BATCHES = 2  # in a step
+STEP = BATCHES * 16  # samples. PyTorch picks slower convolutions for smaller batches
 KEPT_PIXELS = 60_000_000  # of recent samples, which are shown again with other colours, since they are slow to make
 REPEATS = 4
 WARM_UP = 60  # steps
@@ -28,25 +31,36 @@ SAVE_EVERY = 100
 
 
 class _Samples:
-    """Batches of (9, size, size) samples from `make`, each of which is used about REPEATS times."""
+    """The (9, size, size) samples of each step. Each one from `make` is used about REPEATS times."""
 
-    def __init__(self, make: Callable[[Dice, int], Array], room: int) -> None:
-        self._make, self._room = make, room
+    def __init__(self, make: Callable[[Dice, int], Array], seed: int, pool: ThreadPoolExecutor) -> None:
+        self._make, self._seed, self._pool = make, seed, pool
         self._kept: list[Array] = []
 
-    def batch(self, dice: Dice, size: int) -> Tensor:
+    def batches(self, seen: int, size: int) -> list[Tensor]:
         if self._kept and self._kept[0].shape[1] != size:
             self._kept.clear()
-        count = BATCH if len(self._kept) < 8 * BATCH else BATCH // REPEATS
-        fresh = [self._make(dice, size).astype(np.float16) for _ in range(count)]
-        chosen = fresh + [dice.choice(self._kept) for _ in range(BATCH - count)]
-        self._kept = (self._kept + fresh)[-self._room // size**2 :]
-        return torch.stack([self._varied(dice, torch.from_numpy(sample).float()) for sample in chosen])
+        fresh = STEP if len(self._kept) < 8 * STEP else STEP // REPEATS
+
+        def draw(place: int) -> tuple[Array, Array]:
+            dice = Dice(self._seed, seen, place)
+            sample = self._new(dice, size) if place < fresh else dice.choice(self._kept)
+            return sample, self._varied(dice, sample.astype(np.float32))
+
+        samples, varied = zip(*self._pool.map(draw, range(STEP)), strict=True)
+        self._kept = [*self._kept, *samples[:fresh]][-KEPT_PIXELS // size**2 :]
+        return [torch.from_numpy(np.stack(varied[first::BATCHES])) for first in range(BATCHES)]
+
+    def _new(self, dice: Dice, size: int) -> Array:
+        """A sample that is not finite would spoil the batch statistics for good, so it is blanked, weights and all."""
+        sample = self._make(dice, size)
+        return (sample if np.isfinite(sample).all() else np.zeros_like(sample)).astype(np.float16)
 
     @staticmethod
-    def _varied(dice: Dice, sample: Tensor) -> Tensor:
-        sample[:3] *= torch.from_numpy(dice.light(0, 0.05) ** bool((sample[0] != sample[2]).any()))[:, None, None]
-        return sample.flip(2) if dice.chance(0.5) else sample
+    def _varied(dice: Dice, sample: Array) -> Array:
+        if (sample[0] != sample[2]).any():
+            sample[:3] *= dice.light(0, 0.05)[:, None, None]
+        return sample[..., ::-1] if dice.chance(0.5) else sample
 
 
 def fit(
@@ -68,35 +82,41 @@ def fit(
         optimiser.load_state_dict(state["optimiser"])
         seen = state["seen"]
     # The copies share the weights, and keep batch statistics of their own.
-    batches = max(2, min(threads, 8))
-    copies = [network, *(copy.deepcopy(network, {id(p): p for p in network.parameters()}) for _ in range(batches - 1))]
-    sources = [_Samples(make, KEPT_PIXELS // batches) for _ in copies]
+    copies = [network, *(copy.deepcopy(network, {id(p): p for p in network.parameters()}) for _ in range(BATCHES - 1))]
 
-    def gradients(seen: int, place: int) -> tuple[list[Tensor], float]:
-        batch = sources[place].batch(Dice(seed, seen, place), schedule.size_at(seen / schedule.samples))
-        total, error = loss(copies[place], batch.to(device))
+    def save() -> None:
+        if checkpoint:
+            with replacing(checkpoint, True) as partial, partial.open("wb") as file:
+                torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "seen": seen}, file)
+
+    def gradients(learner: ShadingNetwork, batch: Tensor) -> tuple[list[Tensor], float]:
+        total, error = loss(learner, batch.to(device))
         found = [gradient.nan_to_num_(0, 0, 0) for gradient in torch.autograd.grad(total, optimiser.parameters)]
         shrink = 1 / max(1, float(nn.utils.get_total_norm(found)) / 2)
         return [gradient.mul_(shrink) for gradient in found], float(error)
 
     bar = tqdm(None, "network", schedule.samples, initial=seen, unit="samples", disable=not progress, mininterval=1)
-    with bar, _workers(threads) as pool:
-        errors: list[float] = []
-        for step, start in enumerate(range(seen, schedule.samples, batches * BATCH), 1):
-            done = start / schedule.samples
-            _set_mode(copies, done < schedule.settled)
-            parts, found = zip(*pool.map(functools.partial(gradients, start), range(batches)), strict=True)
-            for parameter, first, *others in zip(optimiser.parameters, *parts, strict=True):
-                parameter.grad = torch.empty_like(parameter).copy_(sum(others, first))
-            optimiser.step(schedule.rate_at(done) * min(1, step / min(WARM_UP, 1 + schedule.samples / 1000)), pool.map)
-            errors, seen = [*errors[-500:], *found], min(start + batches * BATCH, schedule.samples)
-            bar.set_postfix_str(f"error {np.mean(errors):.4f}", refresh=False)
-            bar.update(seen - start)
-            if checkpoint and (step % SAVE_EVERY == 0 or seen == schedule.samples):
-                with replacing(checkpoint, True) as partial, partial.open("wb") as file:
-                    torch.save(
-                        {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "seen": seen}, file
-                    )
+    try:
+        with bar, _workers(threads) as (makers, learners):
+            samples = _Samples(make, seed, makers)
+            errors: list[float] = []
+            for step, start in enumerate(range(seen, schedule.samples, STEP), 1):
+                done = start / schedule.samples
+                _set_mode(copies, done < schedule.settled)
+                batches = samples.batches(start, schedule.size_at(done))
+                parts, found = zip(*learners.map(gradients, copies, batches), strict=True)
+                for parameter, first, *others in zip(optimiser.parameters, *parts, strict=True):
+                    parameter.grad = torch.empty_like(parameter).copy_(sum(others, first))
+                warmth = min(1, step / min(WARM_UP, 1 + schedule.samples / 1000))
+                optimiser.step(schedule.rate_at(done) * warmth, learners.map)
+                errors, seen = [*errors[-500:], *found], min(start + STEP, schedule.samples)
+                bar.set_postfix_str(f"error {np.mean(errors):.4f}", refresh=False)
+                bar.update(seen - start)
+                if step % SAVE_EVERY == 0 or seen == schedule.samples:
+                    save()
+    except KeyboardInterrupt:
+        save()  # the workers have stopped. A step that only some layers took does no harm
+        raise
     network.cpu()
 
 
@@ -116,11 +136,16 @@ def _set_mode(copies: list[ShadingNetwork], learning_statistics: bool) -> None:
 
 
 @contextmanager
-def _workers(threads: int) -> Iterator[ThreadPoolExecutor]:
+def _workers(threads: int) -> Iterator[tuple[ThreadPoolExecutor, ThreadPoolExecutor]]:
+    """Threads to make samples, and threads to learn from them. The two take turns."""
+
+    def pool(count: int) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(count, initializer=torch.set_flush_denormal, initargs=(True,))
+
     before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(max(1, threads // BATCHES))
     try:
-        with ThreadPoolExecutor(threads, initializer=torch.set_flush_denormal, initargs=(True,)) as pool:
-            yield pool
+        with pool(threads) as makers, pool(min(threads, BATCHES)) as learners:
+            yield makers, learners
     finally:
         torch.set_num_threads(before)
