@@ -47,3 +47,32 @@ def test_every_kind_of_view_renders_from_a_folder_of_meshes_and_a_second_run_kee
     prepare_scenes(tmp_path / "living room", None, tmp_path, 6, 0, False)
     assert len(list(tmp_path.glob("views/*"))) == 6
     assert all(path.stat().st_ino == inode for path, inode in files.items())
+
+    trimesh.creation.box().export(tmp_path / "living room/stool.ply")
+    with pytest.raises(ValueError, match="another run, which differed in its meshes;"):
+        prepare_scenes(tmp_path / "living room", None, tmp_path, 6, 0, False)
+
+
+@pytest.mark.parametrize("name", ["broken.sh3f", "broken.glb", "broken.ply"])
+def test_a_damaged_mesh_file_is_named(tmp_path, name):
+    from fastintrinsic.training.tracing.meshes import load_meshes
+
+    (tmp_path / "a folder.obj").mkdir()
+    (tmp_path / name).write_bytes(b"not a mesh")
+    with pytest.raises(ValueError, match=name):
+        load_meshes(tmp_path, False)
+
+
+def test_scenes_are_finite_even_if_the_only_mesh_is_flat(tmp_path):
+    import trimesh
+
+    from fastintrinsic.training.tracing.meshes import load_meshes
+    from fastintrinsic.training.tracing.views import BUILDERS
+
+    trimesh.creation.box((1, 0, 1)).export(tmp_path / "rug.ply")
+    meshes = load_meshes(tmp_path, False)
+    for build in BUILDERS.values():
+        for seed in range(8):
+            scene = build(Dice(seed), meshes)
+            assert all(np.isfinite(corners).all() for corners in scene.geometry.corners)
+            assert np.isfinite(scene.shoot()[:2]).all()

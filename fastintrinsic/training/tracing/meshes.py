@@ -39,15 +39,22 @@ class Mesh(NamedTuple):
     elevation: float  # of something that hangs on a wall
 
 
+def mesh_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+
+
 def load_meshes(folder: Path, progress: bool) -> list[Mesh]:
     """Sweet Home 3D libraries, and single files, whose folder and name tell what they are."""
-    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
     meshes: list[Mesh | None] = []
-    for path in progress_bar(paths, "meshes", progress):
-        if path.suffix.lower() == ".sh3f":
-            meshes += _library(path)
-        else:
-            meshes.append(_mesh(trimesh.load_scene(path), f"{path.parent.name} {path.stem}", np.eye(3), None, 0))
+    for path in progress_bar(mesh_files(folder), "meshes", progress):
+        try:
+            if path.suffix.lower() == ".sh3f":
+                meshes += _library(path)
+            else:
+                label = f"{path.absolute().parent.name} {path.stem}"
+                meshes.append(_mesh(trimesh.load_scene(path), label, np.eye(3), None, 0))
+        except Exception as error:  # the parsers raise all kinds, and do not name the file
+            raise ValueError(f"cannot read the meshes in {path}: {error!r}") from error
     if not any(meshes):
         raise ValueError(f"{folder} holds no meshes ({', '.join(SUFFIXES)}) of under {MOST_TRIANGLES} triangles")
     return [mesh for mesh in meshes if mesh]

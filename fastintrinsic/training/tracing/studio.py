@@ -53,7 +53,7 @@ def _portrait(dice: Dice, meshes: list[Mesh]) -> Scene:
     """The head of a person or an animal is at the origin, before a wall or plants."""
     add, mesh = Geometry(0.5), dice.choice(matching(meshes, ["character", "people"], 0.3, 2.2))
     points, scale = mesh.corners[:, 0, :3], 1.7 / mesh.size.max()
-    head = points[points[:, 1] > 0.85 * mesh.size[1]].mean(axis=0) * scale
+    head = points[points[:, 1] >= min(0.85 * mesh.size[1], points[:, 1].max())].mean(axis=0) * scale
     add.put(mesh, -head, 0, scale)
     add.box((-9, -3, -9), (9, -head[1], 9), add.surface("ground"))
     add.box((-9, -3, -5), (9, 5, -dice.log_uniform(0.5, 3)), add.surface(dice.pick(wall=2, facade=1, cloth=1)))
