@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from fastintrinsic.checks import Array
 from fastintrinsic.models.boosted import BoostedModel
-from fastintrinsic.models.fields import Model
+from fastintrinsic.models.fields import Model, numbers
 
 ARCHITECTURE = 1  # fixes the meaning of the graph's input and output planes
 INPUT, OUTPUT = "picture", "light"
@@ -85,4 +87,6 @@ class NetworkModel(Model):
         if hashlib.sha256(graph).hexdigest() != fields["sha256"]:
             raise ValueError("the network does not match its checksum")
         trees, detail = (BoostedModel.from_fields(fields[name]) for name in ("trees", "detail"))
-        return cls(trees, graph, detail, int(fields["samples"]))
+        if len(detail.stages) != 1:
+            raise ValueError("its detail must have one stage")
+        return cls(trees, graph, detail, int(numbers(fields, "samples", (), 0, 2**62, np.int64)))

@@ -42,7 +42,13 @@ def test_a_method_refuses_another_s_model():
 def test_a_network_is_checked_as_it_is_loaded(tmp_path):
     fields = json.loads(fi.shipped_model("network").to_json())
     flipped = fields["graph"][:5000] + fields["graph"][5000:5010].swapcase()[::-1] + fields["graph"][5010:]
-    for change, cause in ({"graph": flipped}, "checksum"), ({"architecture": 2}, "upgrade"):
+    for change, cause in (
+        ({"graph": flipped}, "checksum"),
+        ({"architecture": 2}, "upgrade"),
+        ({"detail": fields["trees"]}, "one stage"),
+        ({"samples": -1}, "samples"),
+        ({"samples": float("inf")}, "samples"),
+    ):
         (tmp_path / "m.json").write_text(json.dumps(fields | change))
         with pytest.raises(ValueError, match=cause):
             fi.load_model(tmp_path / "m.json")
