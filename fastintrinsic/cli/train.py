@@ -34,7 +34,9 @@ _APPLIES_TO = {
 )
 @click.option("--views", type=click.IntRange(1), help="How many views to render.  [default: as shipped]")
 @click.option("--scenes", type=click.IntRange(0), help="How many photographs the trees see.  [default: as shipped]")
-@click.option("--samples", type=click.IntRange(1), help="network: how many it sees.  [default: as shipped]")
+@click.option(
+    "--samples", type=click.IntRange(1), help="network: how many it sees.  [default: few with FOLDER, else a full run]"
+)
 @click.option("--model", type=options.FILE, help="network: go on from this model.")
 @click.option("--light-angle", type=float, help="tappen: where the light in FOLDER comes from.  [default: 90]")
 @click.option("--rounds", type=click.IntRange(1), help="tappen: how many stumps.  [default: 10]")
@@ -57,7 +59,7 @@ def train(
 
     FOLDER holds your own examples. For network and boosted: ground truth as `evaluate` takes it. For the others:
     shading/ and reflectance/ folders of pictures, which replace the synthetic ones. Rebuilding the network needs
-    --meshes and --materials.
+    --meshes, and is better with --materials.
     """
     from fastintrinsic.io.atomic import refuse_existing
     from fastintrinsic.io.write import write_picture
@@ -65,6 +67,8 @@ def train(
     given = {name: value for name, value in rest.items() if value is not None}
     for name in given.keys() - _APPLIES_TO[method]:
         raise click.UsageError(f"--{name.replace('_', '-')} does not apply to --method {method}")
+    if "views" in given and "meshes" not in given:
+        raise click.UsageError("--views needs --meshes to render them from")
     output, figure = output or Path(f"{method}.json"), given.pop("figure", None)
     for path in filter(None, (output, figure)):
         refuse_existing(path, overwrite)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastintrinsic.checks import Array
 from fastintrinsic.kernels.trees.forest import DEPTH, LEAF_UNIT, NO_FOREST
 from fastintrinsic.kernels.trees.growth import TreeGrower
 from fastintrinsic.kernels.trees.shares import Stage
@@ -57,13 +58,17 @@ def each(function: Callable[[int], Any], count: int, label: str, progress: bool,
         return list(progress_bar(pool.map(function, range(count)), label, progress, count))
 
 
+def _logistic(scores: Array) -> Array:
+    return 1 / (1 + np.exp(-scores.clip(-30, 30)))
+
+
 def _boost(stage: Stage, samples: Samples, counts: tuple[int, int], label: str, progress: bool, threads: int) -> Stage:
     """Add trees to the two forests in turn, by Gauss-Newton steps on the squared error of the targets."""
     g, s, goal, odds = samples.changes
     forests = [stage.share, stage.trust]
     scores = np.array([forest.scores(samples.codes) for forest in forests])
     scores[0] += odds
-    share, trust = shares = 1 / (1 + np.exp(-scores))
+    share, trust = shares = _logistic(scores)
     if len(stage.share.leaves):  # the goals are slopes, so aim a step downhill from the present targets
         goal = (
             share * g
@@ -83,6 +88,6 @@ def _boost(stage: Stage, samples: Samples, counts: tuple[int, int], label: str, 
         # Leaves are rounded now, so that later trees make up for it.
         leaves = np.clip(np.rint(tree.leaves * RATE / LEAF_UNIT), -127, 127).astype(np.int8)
         scores[which] += (leaves * np.float32(LEAF_UNIT)).take(grower.leaf_of)
-        shares[which] = 1 / (1 + np.exp(-scores[which].clip(-30, 30)))
+        shares[which] = _logistic(scores[which])
         forests[which] = forests[which].plus(tree._replace(leaves=leaves))
     return Stage(forests[0], forests[1], stage.pull)

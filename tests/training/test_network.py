@@ -1,14 +1,18 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 import fastintrinsic as fi
 from fastintrinsic.cli import main
+from fastintrinsic.kernels.trees.forest import NO_FOREST
+from fastintrinsic.kernels.trees.shares import Stage
 from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.methods.network import network_input
+from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.training import default
-from fastintrinsic.training.scenes.materials import Materials
-from fastintrinsic.training.scenes.mixture import Mixture
+from fastintrinsic.training.scenes.camera import ImageWithTruth
 from fastintrinsic.training.schedule import Schedule
 from tests import scenes
 
@@ -66,10 +70,43 @@ def test_fine_tuning_learns_from_a_picture_and_its_albedo_and_a_finished_run_res
         fi.train_network(tmp_path / "truth", work=tmp_path / "work", seed=1)
 
 
-def test_the_last_trees_can_be_fitted_again():
-    mixture = Mixture.of(Materials.load(None), None)
-    model = default.with_detail(fi.shipped_model("network"), mixture, 12, 0, False, 2)
-    assert scenes.spread(fi.decompose(scenes.photo(), method=fi.Network(model)).shading, scenes.folds()) < 0.1
+class Cloth:
+    """Scenes like `scenes.photo()`. A dozen of the flat training scenes may hold no folds to learn from."""
+
+    def draw(self, dice, size, shares):
+        seed, shape = dice.count(100, 10**6), (size, size)
+        shading = np.float32([scenes.folds(shape, seed)] * 3)
+        albedo = np.moveaxis(np.float32(scenes.patches(shape, seed + 1)), 2, 0)
+        return ImageWithTruth(albedo * shading, shading, np.ones(shape, np.float32))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_last_trees_can_be_fitted_again(seed):
+    def error(model):
+        return scenes.spread(fi.decompose(scenes.photo(), method=fi.Network(model)).shading, scenes.folds())
+
+    treeless = Stage(NO_FOREST, NO_FOREST, default.DETAIL.pull)
+    unfitted = dataclasses.replace(fi.shipped_model("network"), detail=BoostedModel((treeless,)))
+    assert error(default.with_detail(unfitted, Cloth(), 12, seed, False, 2)) < min(0.1, 0.8 * error(unfitted))
+
+
+def test_one_command_rebuilds_a_model_from_meshes(tmp_path, monkeypatch):
+    import trimesh
+
+    from fastintrinsic.training.network.encoder import Encoder
+
+    monkeypatch.setattr(Encoder, "load_pretrained", lambda self: None)  # it downloads
+    monkeypatch.setattr(default, "FROM_IMAGENET", BRIEF)
+    trimesh.creation.box().export(tmp_path / "table.obj")
+    words = ["train", "--meshes", tmp_path, "--views", 1, "--scenes", 2, "--samples", 32, "-o", tmp_path / "m.json"]
+    run = CliRunner().invoke(main, list(map(str, words)))
+    assert run.exit_code == 0, run.output
+    assert fi.load_model(tmp_path / "m.json").samples == 32
+    assert np.isfinite(fi.decompose(scenes.photo(), method=fi.Network(tmp_path / "m.json")).shading).all()
+
+
+def test_views_are_not_asked_for_in_vain():
+    assert "--views needs --meshes" in CliRunner().invoke(main, ["train", "--method", "boosted", "--views", "5"]).output
 
 
 def test_rebuilding_asks_for_meshes():
