@@ -8,7 +8,7 @@ from fastintrinsic.training.network.fields import change, ends, gradients, halve
 from fastintrinsic.training.network.layers import FLOOR, ShadingNetwork, on_color_axes
 
 AXIS_WEIGHTS = 1.0, 1.4, 2.0  # brightness, warmth, green
-SAME_PAINT = 0.12  # the largest difference of log reflectance, summed over the axes
+SAME_PAINT, OTHER_PAINT = 0.12, 0.6  # differences of log reflectance, summed over the axes
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:
@@ -30,13 +30,14 @@ def _step_error(error: Tensor, weights: Tensor, lag: int, knee: float | None = N
     return total
 
 
-def _unevenness(error: Tensor, paint: Tensor, weights: Tensor, lag: int) -> Tensor:
-    """The step error between pixels of one paint. People notice a blotch on a wall long before a wrong grey."""
+def _plain_error(error: Tensor, paint: Tensor, weights: Tensor, lag: int) -> Tensor:
+    """The step error where people notice it: a blotch within one paint, or lost contrast between two that differ."""
     total = error.new_zeros(())
     for axis in 0, 1:
         both = torch.minimum(*ends(weights, axis, lag))
-        same = change(paint, axis, lag).abs().sum(1, keepdim=True) < SAME_PAINT
-        total = total + _mean(torch.log1p(change(error, axis, lag).abs() / 0.07) * 0.07 * same, both).sum((1, 2, 3))
+        contrast, size = change(paint, axis, lag).abs().sum(1, keepdim=True), change(error, axis, lag).abs()
+        blotch = torch.log1p(size / 0.07) * 0.07 * (contrast < SAME_PAINT)
+        total = total + _mean(blotch + 0.3 * size * (contrast > OTHER_PAINT), both).sum((1, 2, 3))
     return total
 
 
@@ -57,7 +58,7 @@ def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
     total = level + _level_error(half[:, 1:], weights[0]) + 0.2 * _level_error(eighth, weights[2])
     total = total + 1.2 * _step_error(fine, weight, 1) + 0.8 * _step_error(half, weights[0], 1)
     total = total + 0.8 * _step_error(quarter, weights[1], 2, 0.2) + 0.8 * _step_error(quarter, weights[1], 6, 0.2)
-    total = total + sum(_unevenness(quarter, pyramid[1][:, 3:6], weights[1], lag) for lag in (3, 9))
+    total = total + sum(_plain_error(quarter, pyramid[1][:, 3:6], weights[1], lag) for lag in (3, 9))
 
     # The share of the finest detail that is shading, by least squares in each 2x2 block.
     down, right = gradients(torch.cat([logs[:, :1], truth[:, :1]], 1))

@@ -114,9 +114,9 @@ def marked(dice: Dice, albedo: Array) -> Array:
     """With the markings of an animal or a fruit: patches of another tone, whose edges are soft or grainy."""
     size = albedo.shape[-1]
     grain = dice.noise(size, dice.uniform(1, 3), dice.log_uniform(0.3, 3)) * dice.uniform(0, 0.3)
-    field = dice.fractal(size, size * dice.log_uniform(0.1, 0.5), 0.25) - dice.uniform(0, 1.4)
+    field = dice.fractal(size, size * dice.log_uniform(0.1, 0.5), 0.25) - dice.uniform(-0.3, 1.2)
     cover = np.clip(field * dice.log_uniform(1.5, 25) + grain * 2, 0, 1)
-    color = _column(dice.paint(black=4, white=3, earth=3, vivid=1))
+    color = _column(dice.paint(black=4, white=4, earth=3, vivid=2))
     return (albedo + (color - albedo) * cover) * np.exp(grain)
 
 

@@ -69,9 +69,11 @@ def smooth_light(dice: Dice, size: int) -> Array:
 
 
 def faint_part(light: Array) -> Array:
-    """The brightness of a slow light that is too faint to tell from an uneven surface, but not of a strong one."""
-    logs = np.log(light).mean(axis=0)
-    return np.exp(logs * np.interp(logs[::4, ::4].std(), [EVEN, UNEVEN], [1, 0]).item())
+    """The brightness and the tint of a slow light, each as far as it is too faint to tell from an uneven surface."""
+    level = np.log(light).mean(axis=0, keepdims=True)
+    tint = np.log(light) - level
+    kept = np.interp([level[:, ::4, ::4].std(), 3 * tint[:, ::4, ::4].std()], [EVEN, UNEVEN], [1, 0]).tolist()
+    return np.exp(level * kept[0] + tint * kept[1])
 
 
 def with_sheen(dice: Dice, albedo: Array, shading: Array) -> Array:

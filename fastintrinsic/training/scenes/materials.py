@@ -37,7 +37,7 @@ class Materials:
     def load(cls, folder: Path | None) -> Self:
         """A picture is one square map, or several stacked from top to bottom."""
         maps, names = [], []
-        suffixes = Image.registered_extensions()
+        suffixes = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
         for path in sorted(path for path in folder.rglob("*") if path.suffix.lower() in suffixes) if folder else ():
             with Image.open(path) as picture:
                 count = max(1, picture.height // picture.width)

@@ -60,10 +60,12 @@ class Mixture:
             albedo = albedo**0.6 * dice.paint(earth=1)[:, None, None] ** 0.7
         if dice.chance(0.3):
             albedo = flats.mottled(dice, albedo, 0.04 if kind == "room" else 0.15)
-        if dice.chance({"object": 0.5, "still": 0.3, "yard": 0.15}.get(kind, 0.06)):
+        if dice.chance({"object": 0.6, "still": 0.3, "yard": 0.15}.get(kind, 0.06)):
             albedo = painted(dice, albedo, dice.count(1, 3 if kind == "object" else 1), kind == "object")
-        if dice.chance({"object": 0.25, "still": 0.06}.get(kind, 0)):
+        if dice.chance({"object": 0.35, "still": 0.08}.get(kind, 0)):
             albedo = flats.marked(dice, albedo)
+        if kind == "object" and dice.chance(0.25):  # pale print, whose colour says little
+            albedo = albedo.mean(axis=0) ** 0.3 * albedo ** dice.uniform(0.15, 0.5)
         if dice.chance({"object": 0.35, "still": 0.15}.get(kind, 0)):
             albedo = flats.dabbed(dice, albedo)
         if kind == "object" and dice.chance(0.35):
@@ -74,7 +76,7 @@ class Mixture:
             shading = level**contrast * (shading / level) ** dice.uniform(0.2, 1.5)
         if kind != "object" and dice.chance(0.35):
             shading = light.with_bounced_color(dice, albedo, shading)
-        if kind != "yard" and dice.chance(0.3):
+        if kind in ("room", "still") and dice.chance(0.3):
             shading = shading * light.smooth_light(dice, size)
         if kind in ("room", "still") and dice.chance(0.08):
             shading = shading * self._shadow(dice, size, dice.chance(0.6))
