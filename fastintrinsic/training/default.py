@@ -1,8 +1,6 @@
 """Trains the default method: the trees, the network that corrects them, and the trees that add its fine detail."""
 
 import dataclasses
-import hashlib
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,7 +22,7 @@ from fastintrinsic.training.scenes.dice import Dice
 from fastintrinsic.training.scenes.mixture import Mixture
 from fastintrinsic.training.schedule import CONTINUING, FINE_TUNING, FROM_IMAGENET
 from fastintrinsic.training.stages import Plan, each, fit_stages
-from fastintrinsic.training.workplace import VIEWS, needing_train_extra, prepare_scenes, workplace
+from fastintrinsic.training.workplace import VIEWS, claim, digest, needing_train_extra, prepare_scenes, workplace
 
 SHARES = {
     "room": 29,
@@ -80,8 +78,12 @@ def train_network(
     start = start or (shipped_model("network") if own else None)
     network = from_graph(start.graph) if start else from_imagenet(seed)
     with workplace(work) as place:
-        data = hashlib.sha256(b"".join(photo.shading.tobytes() for photo in own) + (start.graph if start else b""))
-        _claim(place, {"data": data.hexdigest(), "seed": seed, "samples": schedule.samples})
+        sources = {"seed": seed, "views": views}
+        if not start:
+            sources["scenes"] = scenes
+            claim(place / "boosted.json", **sources)
+        data = digest([*(photo.shading.tobytes() for photo in own), start.graph if start else b""])
+        claim(place / "network.pt", data=data, samples=schedule.samples, **sources)
         mixture = prepare_scenes(meshes, materials, place, views, seed, progress)
         trees = (
             start.trees
@@ -121,14 +123,6 @@ def with_detail(
 
     pictures = each(generate, scenes, "scenes for the detail", progress, threads)
     return dataclasses.replace(model, detail=fit_stages(pictures, [DETAIL], seed, progress, threads))
-
-
-def _claim(place: Path, run: dict[str, Any]) -> None:
-    """Refuse to go on from the checkpoint of a run that had other data or settings."""
-    record = place / "run.json"
-    if (place / "network.pt").exists() and json.loads(record.read_text()) != run:
-        raise ValueError(f"{place} holds another run; choose another work folder, or delete its network.pt")
-    record.write_text(json.dumps(run))
 
 
 def _kept(place: Path, train: Callable[[], BoostedModel]) -> Any:

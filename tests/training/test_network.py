@@ -104,6 +104,10 @@ def test_one_command_rebuilds_a_model_from_meshes(tmp_path, monkeypatch):
     assert fi.load_model(tmp_path / "m.json").samples == 32
     assert np.isfinite(fi.decompose(scenes.photo(), method=fi.Network(tmp_path / "m.json")).shading).all()
 
+    (tmp_path / "m.work/network.pt").unlink()
+    with pytest.raises(ValueError, match=r"boosted\.json is from another run, which differed in its scenes;"):
+        fi.train_network(meshes=tmp_path, work=tmp_path / "m.work", views=1, scenes=3, samples=32)
+
 
 def test_views_are_not_asked_for_in_vain():
     assert "--views needs --meshes" in CliRunner().invoke(main, ["train", "--method", "boosted", "--views", "5"]).output
