@@ -23,7 +23,7 @@ def test_a_shadow_darkens_its_shape_and_leaves_the_rest(soft):
 def test_a_faint_falloff_is_paint_and_a_strong_one_is_light(deviation, paint):
     ramp = np.linspace(-1, 1, SIZE) * np.ones((3, SIZE, 1))
     falloff = np.exp(ramp * deviation / ramp.std())
-    np.testing.assert_allclose(light.faint_part(falloff), falloff[0] ** paint)
+    np.testing.assert_allclose(light.faint_part(falloff), falloff**paint)
 
 
 def test_sheen_shows_most_on_dark_paint():
