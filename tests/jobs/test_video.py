@@ -42,24 +42,16 @@ def test_a_pan_flickers_less_and_is_no_less_accurate():
     assert errors[0] <= errors[1]
 
 
-def test_a_moving_object_leaves_no_trail(monkeypatch):
+@pytest.mark.parametrize("name", ["network", "boosted"])
+def test_a_moving_object_leaves_no_trail(name):
     y, x = np.indices(WORLD.shape[:2])
     views = [
         np.where((np.hypot(y - 80, x - 30 - 14 * k) < 20)[..., None], [0.04, 0.04, 0.05], WORLD) for k in range(14)
     ]
-    clips = film(views), film([WORLD] * 14)
-
-    def trace(crossed, clear):
-        change = scenes.log_gray(crossed.reflectance) - scenes.log_gray(clear.reflectance)
-        beside = (change[40:55, 100:185].mean(axis=0) + change[105:120, 100:185].mean(axis=0)) / 2
-        return np.abs(change[70:90, 100:185].mean(axis=0) - beside).max()
-
-    assert trace(*(list(fi.decompose_video(clip, method="boosted"))[-1] for clip in clips)) < 0.04
-    # The network reads the folds beside the object otherwise even in a single frame, which is no trail.
-    in_a_still = trace(*(fi.decompose(clip[-1]) for clip in clips))
-    *_, crossed = fi.decompose_video(clips[0])
-    monkeypatch.setattr(keyframes, "MOST_FRAMES", 1)  # so that the clear clip's network, too, sees every frame's noise
-    assert trace(crossed, list(fi.decompose_video(clips[1]))[-1]) < max(0.04, in_a_still)
+    crossed, clear = (list(fi.decompose_video(film(clip), method=name))[-1] for clip in (views, [WORLD] * 14))
+    change = scenes.log_gray(crossed.reflectance) - scenes.log_gray(clear.reflectance)
+    beside = (change[40:55, 100:185].mean(axis=0) + change[105:120, 100:185].mean(axis=0)) / 2
+    assert np.abs(change[70:90, 100:185].mean(axis=0) - beside).max() < 0.04
 
 
 def test_the_network_runs_again_only_when_the_picture_needs_it(monkeypatch):

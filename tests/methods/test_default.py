@@ -47,6 +47,12 @@ def test_a_white_relief_has_nearly_flat_reflectance():
     assert scenes.log_gray(result.reflectance).std() < 0.35 * np.log(light).std()
 
 
+def test_flat_facets_leave_the_reflectance():
+    y, x = np.abs(np.indices(SHAPE) % 36 - 17.5)
+    light = scenes.smooth(scenes.lit(0.6 * np.maximum(y, x)), 0.5)
+    assert scenes.share(fi.decompose(scenes.photo(np.full((*SHAPE, 3), 0.8), light)).reflectance, light) < 0.3
+
+
 def test_flat_colour_art_keeps_flat_shading():
     art = scenes.patches(SHAPE)
     assert scenes.log_gray(fi.decompose(fi.to_srgb(art)).shading).std() < 0.05
@@ -55,6 +61,17 @@ def test_flat_colour_art_keeps_flat_shading():
 def test_an_evenly_lit_page_is_left_alone():
     page = scenes.paint(scenes.text(SHAPE, 14), [0.02] * 3, [0.85] * 3)
     assert scenes.log_gray(fi.decompose(fi.to_srgb(page)).shading).std() < 0.08
+
+
+def test_a_page_keeps_a_faint_falloff_and_loses_a_strong_one():
+    page = scenes.paint(scenes.text(SHAPE, 9), [0.04] * 3, [0.7] * 3)
+    ramp = np.indices(SHAPE)[1] / SHAPE[1]
+    faint, strong = (
+        scenes.share(fi.decompose(scenes.photo(page, light)).shading, light)
+        for light in (np.exp(-0.15 * ramp), np.exp(-ramp))
+    )
+    assert faint < 0.5
+    assert strong > 0.8
 
 
 def test_a_paint_edge_gets_no_halo_and_smooth_light_no_bands():

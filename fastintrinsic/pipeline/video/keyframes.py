@@ -15,7 +15,7 @@ from fastintrinsic.methods.network import Network, network_picture, network_shap
 from fastintrinsic.pipeline.shading import without_black
 from fastintrinsic.pipeline.video.match import match, tones_of
 
-ALLOWANCE = 0.08  # the unmatched shares of the frames that one answer serves add up to less than this
+ALLOWANCE = 0.05  # the unmatched shares of the frames that one answer serves add up to less than this
 MOST_FRAMES = 12
 NEW = 0.25  # a change of log brightness that motion does not explain. Under an old answer it would leave a trail
 RIM = 3  # pixels along the border, where a pan always brings in something new

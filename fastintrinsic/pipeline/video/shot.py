@@ -15,7 +15,7 @@ from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.video.match import Match, match, tones_of
 
-MEMORY = 0.9  # the share of the past in each frame, once a shot has run for a while
+MEMORY = 0.85  # the share of the past in each frame, once a shot has run for a while
 SURPRISE = 0.2  # a larger local change of log shading means that a moving place was matched falsely
 CUT = 0.4  # a frame of which less than this matches the last one starts a new shot
 FADE = np.log(2)  # a change of exposure by this much, within about 1 / (1 - FADE_MEMORY) frames, is a fade or a flash

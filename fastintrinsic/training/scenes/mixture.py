@@ -132,9 +132,8 @@ class Mixture:
             front = self._traced(dice, size, "object")
             tone = dice.paint(black=3, gray=2)[:, None, None] if dice.chance(0.3) else 1
             paint = front.albedo * tone / (front.albedo.max() + 1e-3) if dice.chance(0.8) else front.albedo
-            lit = front.shading + front.shading.mean() * dice.light(-0.05, 0.1)[:, None, None] * dice.log_uniform(
-                0.1, 2
-            )
+            fill = dice.light(-0.05, 0.1)[:, None, None] * dice.log_uniform(0.1, 2)
+            lit = front.shading + front.shading.mean() * fill
             cover = np.clip(2 * soften(front.weight, 0.7) - 1, 0, 1) * front.weight
         else:
             paint, lit = self._relief(dice, size, "")[:2]
