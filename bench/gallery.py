@@ -34,8 +34,8 @@ def main():
     photos = {name: getattr(skimage.data, name)() for name in ("astronaut", "coffee", "chelsea", "camera", "gravel")}
     balls = fi.decompose(showcase(), linear=True)
     save("headline", [fi.decompose(photos["coffee"]).preview()])
-    save("successes", [fi.decompose(photos["astronaut"]).preview()], [balls.preview()])
-    save("failures", *([fi.decompose(photos[name]).preview()] for name in ("camera", "chelsea")))
+    save("successes", *([fi.decompose(photos[name]).preview()] for name in ("astronaut", "camera")), [balls.preview()])
+    save("failures", [fi.decompose(photos["chelsea"]).preview()])
     save(
         "methods",
         *([fi.decompose(balls.image, linear=True, method=method).preview()] for method in ("tappen", "retinex")),

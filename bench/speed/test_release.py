@@ -89,7 +89,8 @@ def test_video(plain_race, release, tmp_path):
 
 def test_large_file(plain_race, benchmark, release, tmp_path):
     run = partial(command, "decompose", inputs.jpeg(tmp_path, "12 MP"), "--overwrite", "-o")
-    theirs = min(seconds(partial(run, tmp_path / "old", tree=release.tree)) for _ in range(2))
+    # The release skips outputs that are up to date, even with --overwrite, so each of its runs gets a new folder.
+    theirs = min(seconds(partial(run, tmp_path / name, tree=release.tree)) for name in ("warm-up", "old"))
     plain_race("`fastintrinsic decompose`", "12 MP", partial(run, tmp_path / "new"), {PEER: theirs})
     new, old = (sum(path.stat().st_size for path in (tmp_path / name).iterdir()) for name in ("new", "old"))
     benchmark.extra_info["work"] += f", with files {new / old:.2f}x as large"

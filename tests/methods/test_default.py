@@ -66,12 +66,13 @@ def test_an_evenly_lit_page_is_left_alone():
 def test_a_page_keeps_a_faint_falloff_and_loses_a_strong_one():
     page = scenes.paint(scenes.text(SHAPE, 9), [0.04] * 3, [0.7] * 3)
     ramp = np.indices(SHAPE)[1] / SHAPE[1]
-    faint, strong = (
-        scenes.share(fi.decompose(scenes.photo(page, light)).shading, light)
-        for light in (np.exp(-0.15 * ramp), np.exp(-ramp))
-    )
-    assert faint < 0.5
-    assert strong > 0.8
+
+    def removed(falloff):
+        shading = fi.decompose(scenes.photo(page, np.exp(falloff))).shading
+        return np.polyfit(falloff.ravel(), scenes.log_gray(shading).ravel(), 1)[0]
+
+    assert removed(-0.15 * ramp) < 0.5
+    assert removed(-ramp) > 0.8
 
 
 def test_a_paint_edge_gets_no_halo_and_smooth_light_no_bands():
