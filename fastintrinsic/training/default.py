@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array, PathLike, whole_number
+from fastintrinsic.checks import PathLike, whole_number
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.methods.base import checked_model
-from fastintrinsic.methods.network import guidance, network_input
+from fastintrinsic.methods.network import guidance
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.load import load_model, shipped_model
 from fastintrinsic.models.network import NetworkModel
@@ -26,7 +26,7 @@ from fastintrinsic.training.workplace import VIEWS, claim, digest, needing_train
 
 SHARES = {
     "room": 29,
-    "yard": 7,
+    "yard": 11,
     "still": 12,
     "object": 15,
     "ground": 14,
@@ -91,24 +91,17 @@ def train_network(
             else _kept(place, lambda: boosted.fit_trees(mixture, [], scenes, seed, progress, threads))
         )
 
-        def make(dice: Dice, size: int) -> Array:
+        def make(dice: Dice, size: int) -> ImageWithTruth:
             mine = own and dice.chance(OWN_SHARE)
-            return sample(
-                cropped(dice, dice.choice(own), size) if mine else mixture.draw(dice, size, SHARES, True), trees
-            )
+            return cropped(dice, dice.choice(own), size) if mine else mixture.draw(dice, size, SHARES, True)
 
         seen = start.samples if start else 0
-        fit(network, make, schedule, place / "network.pt", seed + seen, progress, threads)
+        fit(network, make, trees, schedule, place / "network.pt", seed + seen, progress, threads)
         if own and start:
             move_halfway(network, from_graph(start.graph))
             return dataclasses.replace(start, graph=to_graph(network), samples=seen + schedule.samples)
         trained = NetworkModel(trees, to_graph(network), BoostedModel(()), seen + schedule.samples)
         return with_detail(trained, mixture, scenes, seed, progress, threads)
-
-
-def sample(photo: ImageWithTruth, trees: BoostedModel) -> Array:
-    """The network's input, true log shading, and weights."""
-    return np.concatenate([network_input(photo.picture(), trees, 1), np.log(photo.shading), photo.weight[None]])
 
 
 def with_detail(

@@ -1,16 +1,20 @@
 """The network's training loop, on samples of noise."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import fastintrinsic as fi
+from fastintrinsic.training.scenes.camera import ImageWithTruth
 from fastintrinsic.training.schedule import Schedule
 
 pytestmark = pytest.mark.usefixtures("train_extra")
 
 
 def noise(dice, size):
-    return dice.rng.uniform(0.1, 1, (9, size, size)).astype(np.float32)
+    planes = dice.rng.uniform(0.1, 1, (7, size, size)).astype(np.float32)
+    return ImageWithTruth(planes[:3], planes[3:6], planes[6])
 
 
 def trained(make, samples, checkpoint, threads=1):
@@ -20,8 +24,17 @@ def trained(make, samples, checkpoint, threads=1):
     from fastintrinsic.training.network.export import from_graph
     from fastintrinsic.training.network.loop import fit
 
-    network = from_graph(fi.shipped_model("network").graph)
-    fit(network, make, Schedule(samples, 1e-4, ((1, 32),), 0.5, 1), checkpoint, 0, False, threads)
+    model = fi.shipped_model("network")
+    fit(
+        from_graph(model.graph),
+        make,
+        model.trees,
+        Schedule(samples, 1e-4, ((1, 32),), 0.5, 1),
+        checkpoint,
+        0,
+        False,
+        threads,
+    )
     return torch.load(checkpoint)
 
 
@@ -55,9 +68,25 @@ def test_an_interrupted_run_goes_on_from_its_last_step(tmp_path):
         trained(make, 64, tmp_path / "network.pt")
     before = len(calls)
     assert steps(trained(make, 64, tmp_path / "network.pt")) == 2
-    assert len(calls) - before == 32
+    assert len(calls) - before == 24  # the scenes of one step
 
 
 def test_a_sample_that_is_not_finite_does_not_spoil_the_network(tmp_path):
-    state = trained(lambda dice, size: noise(dice, size) * dice.choice([1, np.nan]), 32, tmp_path / "network.pt")
+    def make(dice, size):
+        photo = noise(dice, size)
+        return photo._replace(shading=photo.shading * dice.choice([1, np.nan]))
+
+    state = trained(make, 32, tmp_path / "network.pt")
     assert all(weights.isfinite().all() for weights in state["network"].values())
+
+
+def test_a_batch_ends_with_its_first_scenes_in_another_light():
+    from fastintrinsic.training.network.samples import BATCH, TWINS, Samples
+
+    with ThreadPoolExecutor(1) as pool:
+        batches = Samples(noise, fi.shipped_model("network").trees, 0, pool).batches(0, 32)
+    for batch in batches:
+        assert len(batch) == BATCH
+        paint = np.log(batch[:, :3]) - batch[:, 5:8]
+        assert (paint[:TWINS] - paint[-TWINS:]).std(axis=(2, 3)).max() < 0.02
+        assert (batch[:TWINS, 5:8] - batch[-TWINS:, 5:8]).std(axis=(2, 3)).min() > 0.02

@@ -62,7 +62,7 @@ def test_fine_tuning_learns_from_a_picture_and_its_albedo_and_a_finished_run_res
     )
     assert after < 0.7 * before
 
-    monkeypatch.setattr(default, "sample", None)  # no more samples may be drawn
+    monkeypatch.setattr(default, "cropped", None)  # no more samples may be drawn
     assert (
         fi.train_network(tmp_path / "truth", work=tmp_path / "work").graph == fi.load_model(tmp_path / "m.json").graph
     )

@@ -4,7 +4,7 @@ More threads speed a step up, and do not make it larger: a run would then take f
 """
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,56 +16,21 @@ from tqdm import tqdm
 
 from fastintrinsic.checks import Array
 from fastintrinsic.io.atomic import replacing
+from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.training.network.layers import ShadingNetwork
 from fastintrinsic.training.network.loss import loss
 from fastintrinsic.training.network.optimiser import Optimiser
-from fastintrinsic.training.scenes.dice import Dice
+from fastintrinsic.training.network.samples import BATCHES, STEP, Maker, Samples
 from fastintrinsic.training.schedule import Schedule
 
-BATCHES = 2  # in a step
-STEP = BATCHES * 16  # samples. PyTorch picks slower convolutions for smaller batches
-KEPT_PIXELS = 60_000_000  # of recent samples, which are shown again with other colours, since they are slow to make
-REPEATS = 4
 WARM_UP = 60  # steps
 SAVE_EVERY = 100
 
 
-class _Samples:
-    """The (9, size, size) samples of each step. Each one from `make` is used about REPEATS times."""
-
-    def __init__(self, make: Callable[[Dice, int], Array], seed: int, pool: ThreadPoolExecutor) -> None:
-        self._make, self._seed, self._pool = make, seed, pool
-        self._kept: list[Array] = []
-
-    def batches(self, seen: int, size: int) -> list[Tensor]:
-        if self._kept and self._kept[0].shape[1] != size:
-            self._kept.clear()
-        fresh = STEP if len(self._kept) < 8 * STEP else STEP // REPEATS
-
-        def draw(place: int) -> tuple[Array, Array]:
-            dice = Dice(self._seed, seen, place)
-            sample = self._new(dice, size) if place < fresh else dice.choice(self._kept)
-            return sample, self._varied(dice, sample.astype(np.float32))
-
-        samples, varied = zip(*self._pool.map(draw, range(STEP)), strict=True)
-        self._kept = [*self._kept, *samples[:fresh]][-KEPT_PIXELS // size**2 :]
-        return [torch.from_numpy(np.stack(varied[first::BATCHES])) for first in range(BATCHES)]
-
-    def _new(self, dice: Dice, size: int) -> Array:
-        """A sample that is not finite would spoil the batch statistics for good, so it is blanked, weights and all."""
-        sample = self._make(dice, size)
-        return (sample if np.isfinite(sample).all() else np.zeros_like(sample)).astype(np.float16)
-
-    @staticmethod
-    def _varied(dice: Dice, sample: Array) -> Array:
-        if (sample[0] != sample[2]).any():
-            sample[:3] *= dice.light(0, 0.05)[:, None, None]
-        return sample[..., ::-1] if dice.chance(0.5) else sample
-
-
 def fit(
     network: ShadingNetwork,
-    make: Callable[[Dice, int], Array],
+    make: Maker,
+    trees: BoostedModel,
     schedule: Schedule,
     checkpoint: Path | None,
     seed: int,
@@ -89,8 +54,8 @@ def fit(
             with replacing(checkpoint, True) as partial, partial.open("wb") as file:
                 torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "seen": seen}, file)
 
-    def gradients(learner: ShadingNetwork, batch: Tensor) -> tuple[list[Tensor], float]:
-        total, error = loss(learner, batch.to(device))
+    def gradients(learner: ShadingNetwork, batch: Array) -> tuple[list[Tensor], float]:
+        total, error = loss(learner, torch.from_numpy(batch).to(device))
         found = [gradient.nan_to_num_(0, 0, 0) for gradient in torch.autograd.grad(total, optimiser.parameters)]
         shrink = 1 / max(1, float(nn.utils.get_total_norm(found)) / 2)
         return [gradient.mul_(shrink) for gradient in found], float(error)
@@ -98,7 +63,7 @@ def fit(
     bar = tqdm(None, "network", schedule.samples, initial=seen, unit="samples", disable=not progress, mininterval=1)
     try:
         with bar, _workers(threads) as (makers, learners):
-            samples = _Samples(make, seed, makers)
+            samples = Samples(make, trees, seed, makers)
             errors: list[float] = []
             for step, start in enumerate(range(seen, schedule.samples, STEP), 1):
                 done = start / schedule.samples

@@ -1,11 +1,14 @@
 """How wrong a prediction is. Shading is known only up to one factor for each channel, so that is not counted."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from fastintrinsic.training.network.fields import change, ends, gradients, halve
 from fastintrinsic.training.network.layers import FLOOR, ShadingNetwork, on_color_axes
+from fastintrinsic.training.network.samples import TWINS
 
 AXIS_WEIGHTS = 1.0, 1.4, 2.0  # brightness, warmth, green
 SAME_PAINT, OTHER_PAINT = 0.12, 0.6  # differences of log reflectance, summed over the axes
@@ -20,25 +23,32 @@ def _level_error(error: Tensor, weights: Tensor) -> Tensor:
     return _mean((error - _mean(error, weights)).abs(), weights).sum((1, 2, 3))
 
 
-def _step_error(error: Tensor, weights: Tensor, lag: int, knee: float | None = None) -> Tensor:
-    """The error in changes over `lag` pixels. Past a `knee` it grows slowly, which rewards being exactly right."""
+def _step_error(
+    error: Tensor, weights: Tensor, lag: int, cost: Callable[[Tensor, int], Tensor] | None = None
+) -> Tensor:
+    """The error in changes over `lag` pixels. `cost` takes its size and its axis."""
     total = error.new_zeros(())
     for axis in 0, 1:
         size = change(error, axis, lag).abs()
-        size = size if knee is None else torch.log1p(size / knee) * knee
-        total = total + _mean(size, torch.minimum(*ends(weights, axis, lag))).sum((1, 2, 3))
+        total = total + _mean(cost(size, axis) if cost else size, torch.minimum(*ends(weights, axis, lag))).sum(
+            (1, 2, 3)
+        )
     return total
 
 
-def _plain_error(error: Tensor, paint: Tensor, weights: Tensor, lag: int) -> Tensor:
+def _past_knee(size: Tensor, knee: float) -> Tensor:
+    """It grows slowly past the knee, which rewards being exactly right."""
+    return torch.log1p(size / knee) * knee
+
+
+def _noticed_error(error: Tensor, paint: Tensor, weights: Tensor, lag: int) -> Tensor:
     """The step error where people notice it: a blotch within one paint, or lost contrast between two that differ."""
-    total = error.new_zeros(())
-    for axis in 0, 1:
-        both = torch.minimum(*ends(weights, axis, lag))
-        contrast, size = change(paint, axis, lag).abs().sum(1, keepdim=True), change(error, axis, lag).abs()
-        blotch = torch.log1p(size / 0.07) * 0.07 * (contrast < SAME_PAINT)
-        total = total + _mean(blotch + 0.3 * size * (contrast > OTHER_PAINT), both).sum((1, 2, 3))
-    return total
+
+    def cost(size: Tensor, axis: int) -> Tensor:
+        contrast = change(paint, axis, lag).abs().sum(1, keepdim=True)
+        return _past_knee(size, 0.07) * (contrast < SAME_PAINT) + 0.3 * size * (contrast > OTHER_PAINT)
+
+    return _step_error(error, weights, lag, cost)
 
 
 def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,8 +67,11 @@ def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
     level = _level_error(fine, weight)
     total = level + _level_error(half[:, 1:], weights[0]) + 0.2 * _level_error(eighth, weights[2])
     total = total + 1.2 * _step_error(fine, weight, 1) + 0.8 * _step_error(half, weights[0], 1)
-    total = total + 0.8 * _step_error(quarter, weights[1], 2, 0.2) + 0.8 * _step_error(quarter, weights[1], 6, 0.2)
-    total = total + sum(_plain_error(quarter, pyramid[1][:, 3:6], weights[1], lag) for lag in (3, 9))
+    total = total + 0.8 * sum(_step_error(quarter, weights[1], lag, lambda e, _: _past_knee(e, 0.2)) for lag in (2, 6))
+    total = total + sum(_noticed_error(quarter, pyramid[1][:, 3:6], weights[1], lag) for lag in (3, 9))
+    # Two lightings of one scene must give one reflectance, even where it is wrong.
+    disagreement = _level_error(quarter[-TWINS:] - quarter[:TWINS], weights[1][-TWINS:])
+    total = total + 1.5 * functional.pad(disagreement, (len(batch) - TWINS, 0))
 
     # The share of the finest detail that is shading, by least squares in each 2x2 block.
     down, right = gradients(torch.cat([logs[:, :1], truth[:, :1]], 1))

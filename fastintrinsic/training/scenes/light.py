@@ -49,7 +49,7 @@ def cast_shadow(dice: Dice, shape: Array, soft: bool) -> Array:
     near, far = soften(shape, sigma), soften(shape, sigma * dice.uniform(1, 2.5))
     shape = near + (far - near) * np.clip(0.5 + 0.6 * dice.noise(size, size), 0, 1)
     left = dice.uniform(0.22, 0.8) if soft else dice.log_uniform(0.07, 0.6)
-    coolness = dice.normal(0.14, 0.03 if soft else 0.1) * -math.log(left)
+    coolness = dice.normal(0.14, 0.03 if soft else dice.choice([0.12, 0.12, -0.06])) * -math.log(left)
     tint = np.exp(-WARM * coolness + dice.rng.normal(0, 0.025, 3), dtype=np.float32)[:, None, None]
     return 1 - shape * (1 - left * tint * np.exp(dice.noise(size, size / 2) * dice.uniform(0, 0.15)))
 

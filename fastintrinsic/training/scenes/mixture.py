@@ -66,20 +66,20 @@ class Mixture:
             albedo = flats.marked(dice, albedo)
         if kind == "object" and dice.chance(0.25):  # pale print, whose colour says little
             albedo = albedo.mean(axis=0) ** 0.3 * albedo ** dice.uniform(0.15, 0.5)
-        if dice.chance({"object": 0.35, "still": 0.15}.get(kind, 0)):
+        if dice.chance({"object": 0.35, "still": 0.15, "yard": 0.1}.get(kind, 0)):
             albedo = flats.dabbed(dice, albedo)
         if kind == "object" and dice.chance(0.35):
             shading = shading * reliefs.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
         if kind != "object":
             level = shading.mean(axis=0)
             contrast = dice.uniform(1.35, 2.1) if harsh else dice.uniform(0.85, 1.35)
-            shading = level**contrast * (shading / level) ** dice.uniform(0.2, 1.5)
+            shading = level**contrast * (shading / level) ** (dice.uniform(0.2, 1.5) * dice.chance(0.9))
         if kind != "object" and dice.chance(0.35):
             shading = light.with_bounced_color(dice, albedo, shading)
         if kind in ("room", "still") and dice.chance(0.3):
             shading = shading * light.smooth_light(dice, size)
-        if kind in ("room", "still") and dice.chance(0.08):
-            shading = shading * self._shadow(dice, size, dice.chance(0.6))
+        if dice.chance({"room": 0.08, "still": 0.12, "yard": 0.25}.get(kind, 0)):
+            shading = shading * self._shadow(dice, size, dice.chance(0.2 if kind == "yard" else 0.6))
         return Layers(albedo, shading, weight)
 
     def _flat(self, dice: Dice, size: int, kind: str) -> Layers:
@@ -103,7 +103,7 @@ class Mixture:
             shading = shading * reliefs.bumps(dice, size)
         for _ in range(shadows):
             shading = shading * self._shadow(dice, size, soft)
-        if shadows and dice.chance(0.25):
+        if shadows and dice.chance(0.35):
             shading = light.with_bounced_color(dice, albedo, shading)
         return Layers(albedo, shading, np.ones((size, size), np.float32))
 
