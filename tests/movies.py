@@ -11,10 +11,11 @@ TICK = Fraction(1, 30_000)
 def write_movie(path, frames, times=None, pixels="yuv420p", matrix="ITU709", sound=None, turn=None, **tags):
     with av.open(f"file:{path}", "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}) as box:
         stream = box.add_stream("libx264", 30, options={"crf": "8", "preset": "ultrafast"})
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], pixels
-        stream.time_base = stream.codec_context.time_base = TICK
+        codec = stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = *frames[0].shape[:2], pixels
+        stream.time_base = codec.time_base = TICK
         for name, value in ({"colorspace": 1} | tags).items():
-            setattr(stream.codec_context, name, value)
+            setattr(codec, name, value)
         if turn:
             stream.set_display_rotation(*turn[:1], hflip=turn[1])
         track = sound and box.add_stream(sound, 48_000, layout="mono")

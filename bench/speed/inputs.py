@@ -20,7 +20,7 @@ def movie(folder, size, count):
 
     with av.open(folder / "a.mp4", "w") as file:
         stream = file.add_stream("libx264", 30, options={"preset": "veryfast"})
-        stream.height, stream.width = photo(size).shape[:2]
+        stream.codec_context.height, stream.codec_context.width = photo(size).shape[:2]
         for frame in pan(size, count):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
         file.mux(stream.encode())

@@ -27,11 +27,12 @@ TRANSCODE = """
 import av, sys
 source, *outputs = av.open(sys.argv[1]), *(av.open(f"{sys.argv[2]}/ffmpeg_{k}.mp4", "w") for k in (0, 1))
 video = source.streams.video[0]
-video.thread_type, video.thread_count = "AUTO", int(sys.argv[3])
-options, size = {"crf": "16", "preset": "veryfast"}, {"width": video.width, "height": video.height}
+decoder = video.codec_context
+decoder.thread_type, decoder.thread_count = "AUTO", int(sys.argv[3])
+options, size = {"crf": "16", "preset": "veryfast"}, {"width": decoder.width, "height": decoder.height}
 streams = [output.add_stream("libx264", video.average_rate, options=options, **size) for output in outputs]
 for stream in streams:
-    stream.thread_type, stream.thread_count = "FRAME", int(sys.argv[3])
+    stream.codec_context.thread_type, stream.codec_context.thread_count = "FRAME", int(sys.argv[3])
 for frame in source.decode(video):
     frame.pict_type = 0
     for stream in streams:

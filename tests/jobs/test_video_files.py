@@ -85,6 +85,15 @@ def test_the_sound_is_kept(tmp_path, name, codec, format):
     assert samples[0, 3000:12000].std() == pytest.approx(0.5 / np.sqrt(2), rel=0.1)
 
 
+def test_tags_in_an_old_encoding_do_no_harm(tmp_path):
+    source = write_movie(tmp_path / "a.mov", [PHOTO] * 3, sound="aac")
+    assert b"SoundHandler" in source.read_bytes()
+    source.write_bytes(source.read_bytes().replace(b"Handler", "Händler".encode("latin-1")))
+    video(source)
+    assert len(decoded(tmp_path / "a_reflectance.mp4")) == 3
+    assert decoded(tmp_path / "a_reflectance.mp4", "audio")
+
+
 @pytest.mark.parametrize(
     ("size", "settings", "color"),
     [

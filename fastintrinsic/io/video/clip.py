@@ -49,3 +49,10 @@ def import_av() -> Any:
     except ImportError as error:
         raise ImportError('video files need PyAV: install the "video" extra') from error
     return av
+
+
+def open_movie_file(path: Path) -> Any:
+    """For reading. PyAV 18, the last for Python 3.11, must be told to put up with tags that are not UTF-8."""
+    av = import_av()
+    lenient = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+    return av.open(f"file:{path.absolute()}", **lenient)

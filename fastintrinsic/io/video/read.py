@@ -20,7 +20,7 @@ from fastintrinsic.io.formats.encoded import EncodedImage, Header, split_alpha
 from fastintrinsic.io.formats.exif import parse_record
 from fastintrinsic.io.read import read_codes
 from fastintrinsic.io.transfer import BT601, BT709, BT2020, HDR_TRANSFERS, LUMA, UNSPECIFIED
-from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, TimedFrame, import_av, planes_of
+from fastintrinsic.io.video.clip import DEFAULT_RATE, Clip, TimedFrame, import_av, open_movie_file, planes_of
 from fastintrinsic.io.video.ending import is_truncated
 from fastintrinsic.kernels.runtime.memory import empty
 from fastintrinsic.kernels.video.yuv import read_yuv
@@ -71,9 +71,9 @@ def _video_stream(path: Path) -> Iterator[Any]:
     av = import_av()
     path.open("rb").close()
     try:
-        with av.open(f"file:{path.absolute()}", metadata_errors="replace") as container:
+        with open_movie_file(path) as container:
             stream = container.streams.best("video")
-            if stream is None or stream.codec_context is None or stream.format is None:
+            if stream is None or stream.codec_context is None or stream.codec_context.format is None:
                 raise ValueError(f"{path} holds no video that FFmpeg can decode, or is truncated or damaged")
             yield stream
     except av.FFmpegError as error:
@@ -82,13 +82,13 @@ def _video_stream(path: Path) -> Iterator[Any]:
 
 def _open_movie(path: Path, threads: int) -> Clip:
     with _video_stream(path) as stream:
-        container = stream.container
-        check_size(stream.height, stream.width)
+        container, codec = stream.container, stream.codec_context
+        check_size(codec.height, codec.width)
         if is_truncated(path, stream):
             raise ValueError(f"{path} is truncated: it stops before its own end")
         rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
         comment = next((text for key, text in container.metadata.items() if key.lower() == "comment"), None)
-        hdr = stream.codec_context.color_trc in HDR_TRANSFERS
+        hdr = codec.color_trc in HDR_TRANSFERS
         return Clip(
             path.stem,
             lambda: _read_ahead(_decode(path, rate, threads)),
@@ -98,7 +98,7 @@ def _open_movie(path: Path, threads: int) -> Clip:
             parse_record(comment),
             rate,
             stream.time_base,
-            10 if hdr or _is_deep(stream.format) else 8,
+            10 if hdr or _is_deep(codec.format) else 8,
             path if container.streams.audio else None,
         )
 
@@ -115,7 +115,7 @@ def _read_ahead(frames: Generator[TimedFrame, None, None]) -> Generator[TimedFra
 
 def _decode(path: Path, rate: Fraction, threads: int) -> Generator[TimedFrame, None, None]:
     with _video_stream(path) as stream:
-        stream.thread_type, stream.thread_count = "AUTO", threads
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         scaler = import_av().video.reformatter.VideoReformatter()
         usual = max(1, round(1 / (rate * stream.time_base)))
         count, start, end = 0, None, 0

@@ -18,7 +18,7 @@ from fastintrinsic.io.folders import image_files
 from fastintrinsic.io.formats.exif import record_text
 from fastintrinsic.io.profiles import to_srgb_primaries
 from fastintrinsic.io.transfer import BT709, BT2020, LUMA, PQ, PQ_PEAK, PRIMARIES, SRGB, to_pq
-from fastintrinsic.io.video.clip import Clip, TimedFrame, import_av, planes_of
+from fastintrinsic.io.video.clip import Clip, TimedFrame, import_av, open_movie_file, planes_of
 from fastintrinsic.io.video.sound import Sound
 from fastintrinsic.io.write import read_record
 from fastintrinsic.kernels.imaging.tones import apply_table, encode_srgb
@@ -56,7 +56,7 @@ def movie_writer(
             if record is not None:
                 container.metadata["comment"] = record_text(record)
             encoder = _Encoder(container, clip, depth, pq, threads)
-            sound = Sound(container, clip.sound and stack.enter_context(av.open(f"file:{clip.sound.absolute()}")))
+            sound = Sound(container, clip.sound and stack.enter_context(open_movie_file(clip.sound)))
             pool = stack.enter_context(ThreadPoolExecutor(1))
             pending: list[Future[None]] = []
 
