@@ -1,7 +1,7 @@
 """An evaluation's scores as a table, as JSON and as a contact sheet."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class Report:
 
     protocol: str
     rows: list[dict[str, Any]]
-    panels: list[tuple[str, Panels]]
+    panels: list[tuple[str, Panels]] = field(repr=False)
     subsets: dict[str, list[dict[str, Any]]]
     skipped: dict[str, str]
 
