@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from fastintrinsic.cli import options
+from fastintrinsic.cli.startup import starting
 
 _LAYER = click.Path(exists=True, path_type=Path)
 
@@ -29,7 +30,8 @@ _LAYER = click.Path(exists=True, path_type=Path)
 @options.common
 def recombine(reflectance: Path, shading: Path, output: Path, quiet: bool, **rest: Any) -> None:
     """Multiply reflectance and shading back into a picture or a video."""
-    from fastintrinsic.jobs.recombine import recombine_files
+    with starting(rest["threads"], network=False):
+        from fastintrinsic.jobs.recombine import recombine_files
 
     recombine_files(reflectance, shading, output, progress=not quiet, **rest)
     if not quiet:

@@ -22,9 +22,10 @@ def starting(threads: int | None, network: bool) -> Iterator[None]:
     gc.disable()  # what is imported lives until the end, so looking for garbage in it is wasted
     try:
         from fastintrinsic.kernels.runtime.threads import thread_count
-        from fastintrinsic.models.load import shipped_model
 
         if network and thread_count(threads) > 1:
+            from fastintrinsic.models.load import shipped_model
+
             shipped_model("network").prepare()
             _share_compiling(click.get_current_context().with_resource(ExitStack()))
         yield

@@ -19,7 +19,8 @@ from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.io.video.read import open_clip
 from fastintrinsic.io.video.write import CONTAINERS, frame_folder, movie_depth, movie_writer
 from fastintrinsic.io.write import FLOAT, FORMATS, bit_depth, write_recorded
-from fastintrinsic.kernels.runtime.threads import thread_count
+from fastintrinsic.kernels.runtime.memory import empty
+from fastintrinsic.kernels.runtime.threads import map_threads, run_bands, thread_count
 from fastintrinsic.progress import progress_bar
 
 _NO_GAIN = (
@@ -47,15 +48,14 @@ def recombine(
     threads = thread_count(threads)
     given = reflectance, shading
     floats = [isinstance(layer, Image) or getattr(layer, "dtype", np.dtype(bool)).kind == "f" for layer in given]
-    paint, light = (
-        as_image(layer, True if linear is None and is_float else linear, threads)
-        for layer, is_float in zip(given, floats, strict=True)
-    )
+    linears = [True if linear is None and is_float else linear for is_float in floats]
+    files = all(isinstance(layer, str | os.PathLike) for layer in given)  # a decoder uses only one thread
+    paint, light = map_threads(lambda k: _layer(given[k], linears[k], threads), (0, 1), threads if files else 1)
     if gain is None:
         gain = _recorded_gain(light.tags.record, None if floats[1] else paint.tags.record)
     if gain is None and isinstance(shading, str | os.PathLike) and not light.tags.floats:
         raise ValueError(_NO_GAIN)
-    product = _multiply(paint, light, 1.0 if gain is None else gain)
+    product = _multiply(paint, light, 1.0 if gain is None else gain, threads)
     if not floats[1] and not light.tags.floats and not is_hdr(product.pixels):
         np.minimum(product.pixels, 1, out=product.pixels)  # rounded codes take white a little past 1
     return product
@@ -123,7 +123,7 @@ def _recombine_clips(
             recorded = _recorded_gain(light.tags.record, paint.tags.record, lights.record, paints.record)
             if gain is None and recorded is None and not lights.hdr:
                 raise ValueError(_NO_GAIN)
-            image = _multiply(paint, light, (recorded or 1.0) if gain is None else gain)
+            image = _multiply(paint, light, (recorded or 1.0) if gain is None else gain, threads)
             if movie:
                 append(image.pixels, 1, frame)
             else:
@@ -135,12 +135,27 @@ def _recorded_gain(*records: dict[str, Any] | None) -> float | None:
     return next((record["gain"] for record in records if record and "gain" in record), None)
 
 
-def _multiply(paint: Image, light: Image, gain: float) -> Image:
+def _layer(layer: ImageLike, linear: bool | None, threads: int) -> Image:
+    """`as_image`, but with no copy of linear floats, since they are only read."""
+    plain = isinstance(layer, np.ndarray) and layer.dtype.kind == "f" and layer.ndim > 1
+    if plain and linear is True and layer.shape[2:] in ((), (3,)):
+        return Image(layer)
+    return as_image(layer, linear, threads)
+
+
+def _multiply(paint: Image, light: Image, gain: float, threads: int) -> Image:
     if paint.pixels.shape[:2] != light.pixels.shape[:2]:
         sizes = ("{1}x{0}".format(*layer.pixels.shape) for layer in (paint, light))
         raise ValueError("the reflectance is {} pixels but the shading is {}".format(*sizes))
-    pixels = np.atleast_3d(paint.pixels) * np.atleast_3d(light.pixels)
-    pixels *= number("gain", gain, 1e-30)
+    first, second, gain = np.atleast_3d(paint.pixels), np.atleast_3d(light.pixels), number("gain", gain, 1e-30)
+    pixels = empty(np.broadcast_shapes(first.shape, second.shape))
+
+    def run(start: int, stop: int) -> None:
+        band = np.multiply(first[start:stop], second[start:stop], out=pixels[start:stop])
+        if gain != 1:
+            band *= gain
+
+    run_bands(run, pixels.shape, threads)
     # The shading is the layer that editors leave alone.
     tags = Tags(
         light.tags.exif or paint.tags.exif, light.tags.dpi or paint.tags.dpi, light.tags.geotiff or paint.tags.geotiff

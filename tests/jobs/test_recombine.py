@@ -37,6 +37,16 @@ def test_paths_images_and_arrays(tmp_path, format):
             fi.write_image(tmp_path / "b.png", image, overwrite=True)
 
 
+@pytest.mark.parametrize("channels", [(), (1,), (3,)])
+@pytest.mark.parametrize("gain", [None, 1.7])
+def test_float_arrays_are_multiplied_and_left_alone(rng, channels, gain):
+    layers = rng.random((301, 401, 3), np.float32), 2 * rng.random((301, 401, *channels), np.float32)
+    paint, light = (layer.copy() for layer in layers)
+    image = fi.recombine(*layers, gain=gain, threads=2)
+    assert np.array_equal(image, paint * np.atleast_3d(light) * (gain or 1))
+    assert all(map(np.array_equal, layers, (paint, light)))
+
+
 @pytest.mark.parametrize("edited", [0, 1])
 def test_one_file_may_lose_its_metadata(tmp_path, edited):
     paths, gain = fi.decompose(PHOTO).save(tmp_path, "a")
