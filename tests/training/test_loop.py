@@ -71,10 +71,11 @@ def test_an_interrupted_run_goes_on_from_its_last_step(tmp_path):
     assert len(calls) - before == 24  # the scenes of one step
 
 
-def test_a_sample_that_is_not_finite_does_not_spoil_the_network(tmp_path):
+@pytest.mark.parametrize("layer", ["image", "shading"])
+def test_a_sample_that_is_not_finite_does_not_spoil_the_network(tmp_path, layer):
     def make(dice, size):
         photo = noise(dice, size)
-        return photo._replace(shading=photo.shading * dice.choice([1, np.nan]))
+        return photo._replace(**{layer: getattr(photo, layer) * dice.choice([1, np.nan])})
 
     state = trained(make, 32, tmp_path / "network.pt")
     assert all(weights.isfinite().all() for weights in state["network"].values())
@@ -90,3 +91,29 @@ def test_a_batch_ends_with_its_first_scenes_in_another_light():
         paint = np.log(batch[:, :3]) - batch[:, 5:8]
         assert (paint[:TWINS] - paint[-TWINS:]).std(axis=(2, 3)).max() < 0.02
         assert (batch[:TWINS, 5:8] - batch[-TWINS:, 5:8]).std(axis=(2, 3)).min() > 0.02
+
+
+def test_a_twin_puts_no_falloff_on_a_sky():
+    from fastintrinsic.training.network.samples import Samples
+
+    def sky(dice, size):
+        return noise(dice, size)._replace(shading=np.ones((3, size, size), np.float32), outdoors=True)
+
+    with ThreadPoolExecutor(1) as pool:
+        batches = Samples(sky, fi.shipped_model("network").trees, 0, pool).batches(0, 32)
+    assert np.concatenate(batches)[:, 5:8].std(axis=(2, 3)).max() < 1e-3
+
+
+def test_the_truth_outside_a_mask_does_not_count():
+    import torch
+
+    from fastintrinsic.training.network.export import from_graph
+    from fastintrinsic.training.network.loss import loss
+
+    network = from_graph(fi.shipped_model("network").graph).eval()
+    batch = torch.rand(8, 9, 32, 32, generator=torch.Generator().manual_seed(0))
+    batch[:, [4, 8], :, :13] = 0
+    other = batch.clone()
+    other[:, 5:8, :, :13] += 3
+    with torch.no_grad():
+        assert float(loss(network, other)[0]) == pytest.approx(float(loss(network, batch)[0]), rel=1e-5)

@@ -205,7 +205,8 @@ class ShadingNetwork(nn.Module):
             if level in (1, 2):
                 truth = None if true_paint is None else true_paint[level]
                 features, shift, error = self.poolings[level - 1](features, planes[level][:, :3] - estimate, truth)
-                estimate, mismatch = estimate + shift, mismatch + error.abs().mean()
+                estimate = estimate + shift
+                mismatch = mismatch + (error.abs() * (planes[level][:, INSIDE:] + 1)).mean()
             estimates.insert(0, estimate)
 
         # The picture's own size has no features: the last scale chooses for it between the trees and the picture.

@@ -51,18 +51,26 @@ def _noticed_error(error: Tensor, paint: Tensor, weights: Tensor, lag: int) -> T
     return _step_error(error, weights, lag, cost)
 
 
+def _known_pyramid(planes: Tensor, weight: Tensor) -> list[Tensor]:
+    """The planes and then their weight, at a half, a quarter and an eighth of the size. Masked pixels add nothing."""
+    sums, pyramid = torch.cat([planes * weight, weight], 1), []
+    for _ in range(3):
+        sums = halve(sums)
+        pyramid.append(torch.cat([sums[:, :-1] / (sums[:, -1:] + 1e-6), sums[:, -1:]], 1))
+    return pyramid
+
+
 def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
     """The loss, and the mean error of log shading, of (batch, 9, H, W): inputs, true log shading and weights."""
     inputs, truth, weight = batch.split([5, 3, 1], 1)
     truth, logs = on_color_axes(truth.contiguous()), on_color_axes(torch.log(inputs[:, :3] + FLOOR))
-    pyramid = [halve(torch.cat([truth, logs - truth, weight], 1))]
-    for _ in range(2):
-        pyramid.append(halve(pyramid[-1]))
+    pyramid = _known_pyramid(torch.cat([truth, logs - truth], 1), weight)
     prediction = network(inputs, [planes[:, 3:6] for planes in pyramid])
 
     axes = batch.new_tensor(AXIS_WEIGHTS)[:, None, None]
     half, weights = (prediction.estimates[0] - pyramid[0][:, :3]) * axes, [planes[:, 6:] for planes in pyramid]
-    quarter, eighth = halve(half), (prediction.estimates[2] - pyramid[2][:, :3]) * axes
+    quarter = halve(half * weights[0]) / (weights[1] + 1e-6)
+    eighth = (prediction.estimates[2] - pyramid[2][:, :3]) * axes
     fine = prediction.brightness - truth[:, :1]
     level = _level_error(fine, weight)
     total = level + _level_error(half[:, 1:], weights[0]) + 0.2 * _level_error(eighth, weights[2])
@@ -75,7 +83,8 @@ def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
 
     # The share of the finest detail that is shading, by least squares in each 2x2 block.
     down, right = gradients(torch.cat([logs[:, :1], truth[:, :1]], 1))
-    energy, shared = halve(down * down[:, :1] + right * right[:, :1]).split(1, 1)
+    interior = functional.max_pool2d((weight == 0).float(), 3, 1, 1) == 0
+    energy, shared = halve((down * down[:, :1] + right * right[:, :1]) * interior).split(1, 1)
     share = (shared / (energy + 1e-6)).clamp(0, 1)
     surprise = functional.binary_cross_entropy_with_logits(prediction.odds, share, reduction="none")
     odds = _mean(surprise, (energy.sqrt().clamp(max=0.3) + 0.003) * weights[0]).mean()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,38 +22,48 @@ KEPT_PIXELS = 60_000_000
 Maker = Callable[[Dice, int], ImageWithTruth]
 
 
+class _Scene(NamedTuple):
+    sample: Array
+    outdoors: bool
+
+
 class Samples:
     """A sample is (9, size, size): the network's input, true log shading, and weights."""
 
     def __init__(self, make: Maker, trees: BoostedModel, seed: int, pool: ThreadPoolExecutor) -> None:
         self._make, self._trees, self._seed, self._pool = make, trees, seed, pool
-        self._kept: list[Array] = []
+        self._kept: list[_Scene] = []
 
     def batches(self, seen: int, size: int) -> list[Array]:
-        if self._kept and self._kept[0].shape[1] != size:
+        if self._kept and self._kept[0].sample.shape[1] != size:
             self._kept.clear()
         scenes = STEP - BATCHES * TWINS
         fresh = scenes if len(self._kept) < 8 * STEP else FRESH
 
-        def draw(place: int) -> tuple[Array, list[Array]]:
+        def draw(place: int) -> tuple[_Scene, list[Array]]:
             dice = Dice(self._seed, seen, place)
-            sample = self._of(self._make(dice, size)).astype(np.float16) if place < fresh else dice.choice(self._kept)
-            shown = [_varied(dice, sample.astype(np.float32))]
-            return sample, [*shown, self._twin(dice, shown[0])] if place < BATCHES * TWINS else shown
+            scene = self._new(dice, size) if place < fresh else dice.choice(self._kept)
+            shown = _varied(dice, scene.sample.astype(np.float32))
+            return scene, [shown, self._twin(dice, shown, scene.outdoors)] if place < BATCHES * TWINS else [shown]
 
-        samples, shown = zip(*self._pool.map(draw, range(scenes)), strict=True)
-        self._kept = [*self._kept, *samples[:fresh]][-KEPT_PIXELS // size**2 :]
+        drawn, shown = zip(*self._pool.map(draw, range(scenes)), strict=True)
+        self._kept = [*self._kept, *drawn[:fresh]][-KEPT_PIXELS // size**2 :]
         parts = (shown[first::BATCHES] for first in range(BATCHES))
         return [np.stack([views[0] for views in part] + [views[1] for views in part[:TWINS]]) for part in parts]
 
+    def _new(self, dice: Dice, size: int) -> _Scene:
+        photo = self._make(dice, size)
+        return _Scene(self._of(photo).astype(np.float16), photo.outdoors)
+
     def _of(self, photo: ImageWithTruth) -> Array:
         """A sample that is not finite would spoil the batch statistics for good, so it is blanked, weights and all."""
-        inputs = network_input(photo.picture(), self._trees, 1)
-        sample = np.concatenate([inputs, np.log(photo.shading), photo.weight[None]], dtype=np.float32)
-        return sample if np.isfinite(sample).all() else np.zeros_like(sample)
+        truth = np.concatenate([np.log(photo.shading), photo.weight[None]])
+        if not (np.isfinite(photo.image).all() and np.isfinite(truth).all()):
+            return np.zeros((9, *photo.weight.shape), np.float32)
+        return np.concatenate([network_input(photo.picture(), self._trees, 1), truth], dtype=np.float32)
 
-    def _twin(self, dice: Dice, sample: Array) -> Array:
-        return self._of(relit(dice, ImageWithTruth(sample[:3], np.exp(sample[5:8]), sample[8])))
+    def _twin(self, dice: Dice, sample: Array, outdoors: bool) -> Array:
+        return self._of(relit(dice, ImageWithTruth(sample[:3], np.exp(sample[5:8]), sample[8], outdoors)))
 
 
 def _varied(dice: Dice, sample: Array) -> Array:

@@ -24,6 +24,7 @@ class ImageWithTruth(NamedTuple):
     image: Array
     shading: Array
     weight: Array
+    outdoors: bool = False  # it may show a sky, on which no light falls
 
     def picture(self) -> WorkingImage:
         """As the pipeline would hand it to a method."""
@@ -76,11 +77,11 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
 
 
 def relit(dice: Dice, photo: ImageWithTruth) -> ImageWithTruth:
-    """The same scene in light that is deeper or flatter, more or less coloured, and perhaps from one side."""
+    """The same scene in light that is deeper or flatter, more or less coloured, and indoors perhaps from one side."""
     level = photo.shading.mean(axis=0)
     tint = photo.shading / level
     shading = level ** dice.log_uniform(0.6, 1.7) * tint ** (dice.uniform(0.4, 1.5) * dice.chance(0.7))
-    if dice.chance(0.5):
+    if dice.chance(0.55) and not photo.outdoors:
         slow = smooth_light(dice, len(level))[1:2] ** dice.uniform(1, 2.5)
         shading *= slow / faint_part(slow)
     usual = np.percentile(shading[1, ::3, ::3][_inside(photo.weight)], 80)

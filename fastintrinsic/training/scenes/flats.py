@@ -7,7 +7,7 @@ from PIL import Image
 
 from fastintrinsic.checks import Array
 from fastintrinsic.training.scenes.dice import USUAL_SIZE, Dice, resized, soften
-from fastintrinsic.training.scenes.marks import blobs, coat, handwriting, painted, text, turned
+from fastintrinsic.training.scenes.marks import blobs, coat, handwriting, painted, scrawl, text, turned
 from fastintrinsic.training.scenes.materials import LINEAR, SIDE, Materials
 
 
@@ -93,11 +93,12 @@ def wall(dice: Dice, materials: Materials, size: int) -> Array:
     plain = np.broadcast_to(_column(dice.paint()), (3, size, size))
     albedo = texture(dice, materials, size, dice.pick(facade=2, cloth=1)) if dice.chance(0.4) else plain
     albedo = _weathered(dice, albedo) if dice.chance(0.7) else albedo
-    if dice.chance(0.55):
+    if dice.chance(0.5):
         return painted(dice, albedo, dice.count(1, 4))
-    grain = (albedo / albedo.mean(axis=(1, 2), keepdims=True)) ** dice.uniform(0, 1)
-    paint = _column(dice.paint(black=6, vivid=2, white=1, gray=1) * dice.light(-0.05, 0.15)) * grain
-    return painted(dice, albedo + (paint - albedo) * handwriting(dice, size), dice.count(0, 1))
+    grain = (albedo / albedo.mean(axis=(1, 2), keepdims=True)) ** min(1, dice.uniform(0, 1.5))
+    paint = _column(dice.paint(black=6, vivid=2, white=1, gray=2) * dice.light(-0.05, 0.15)) * grain
+    cover = scrawl(dice, size) if dice.chance(0.45) else handwriting(dice, size)
+    return painted(dice, albedo + (paint - albedo) * cover, dice.count(0, 1))
 
 
 def sky(dice: Dice, size: int) -> Array:
@@ -121,17 +122,18 @@ def marked(dice: Dice, albedo: Array) -> Array:
 
 
 def dabbed(dice: Dice, albedo: Array) -> Array:
-    """With a few small features in a deeper tone of the same paint, such as brows, a nose, knots or bruises."""
+    """With a few features in a deeper tone of the same paint, such as brows, a nose, a beard, knots or bruises."""
     size = albedo.shape[-1]
     cover, (y, x) = np.zeros((size, size), np.float32), np.ogrid[:size, :size]
-    for _ in range(dice.count(1, 6)):
+    large = dice.chance(0.25)
+    for _ in range(dice.count(1, 2 if large else 6)):
         (row, column), heading = dice.rng.uniform(0.15, 0.85, 2) * size, dice.angle()
-        length = size * dice.log_uniform(0.02, 0.14)
+        length = size * (dice.uniform(0.12, 0.4) if large else dice.log_uniform(0.02, 0.14))
         along = (x - column) * math.cos(heading) + (y - row) * math.sin(heading)
         across = (
             (y - row) * math.cos(heading) - (x - column) * math.sin(heading) + along**2 * dice.normal(0.15) / length
         )
-        width = max(0.8, length * dice.log_uniform(0.1, 1))
+        width = max(0.8, length * dice.log_uniform(0.4 if large else 0.1, 1))
         cover = np.maximum(cover, ((1 - np.hypot(along / length, across / width)) * width + 0.5).clip(0, 1), dtype="f4")
     deeper = ((albedo + 0.01) / (albedo.max(axis=0) + 0.01)) ** dice.uniform(-0.3, 0.5)
     return albedo * (1 - soften(cover, dice.uniform(0, 1)) * (1 - deeper * dice.log_uniform(0.06, 0.45)))

@@ -11,6 +11,7 @@ from fastintrinsic.training.scenes.marks import blobs, drawing
 
 # Deviations of slow log light. Below the first, a page counts as evenly lit; above the second, all of it is shading.
 EVEN, UNEVEN = 0.085, 0.14
+GREEN = np.array([-0.5, 1, -0.5], np.float32)  # in log colour, as fluorescent tubes and LEDs differ from other lamps
 
 
 def outline(dice: Dice, size: int) -> Array:
@@ -65,7 +66,8 @@ def smooth_light(dice: Dice, size: int) -> Array:
     if dice.chance(0.26):
         heading = dice.angle()
         tint = tint + (x * math.cos(heading) + y * math.sin(heading)).astype(np.float32) * dice.uniform(0.05, 0.55)
-    return np.exp(level + WARM[:, None, None] * tint)
+    hue = WARM * dice.uniform(0, 1) + GREEN * dice.normal(0.7) if dice.chance(0.25) else WARM
+    return np.exp(level + hue[:, None, None] * tint)
 
 
 def faint_part(light: Array) -> Array:

@@ -150,6 +150,18 @@ def handwriting(dice: Dice, size: int) -> Array:
     return np.clip(cover * (dice.uniform(1, 1.4) + (1 - cover) * dice.noise(size, 1.5) * dice.uniform(0, 0.7)), 0, 1)
 
 
+def scrawl(dice: Dice, size: int) -> Array:
+    """A few sweeps of a roller or a spray can. Unlike a branch's shadow, they curl, and keep one width."""
+    side = 2 * size
+    sheet, width = Image.new("L", (side, side)), side * dice.log_uniform(0.015, 0.09)
+    centre, reach = dice.rng.uniform(0.3, 0.7, 2) * side, side * dice.uniform(0.2, 0.6)
+    for _ in range(dice.count(1, 6)):
+        knots = centre + dice.rng.uniform(-1, 1, (dice.count(3, 6), 2)) * reach
+        path = ndimage.gaussian_filter1d(np.repeat(knots, 10, axis=0), 5, axis=0)
+        ImageDraw.Draw(sheet).line(path.ravel().tolist(), 255, int(width + 1), "curve")
+    return soften(np.asarray(sheet.reduce(2), np.float32) / 255, width * dice.log_uniform(0.01, 0.12))
+
+
 def painted(dice: Dice, albedo: Array, coats: int, colorful: bool = False) -> Array:
     """(3, size, size) albedo with coats of paint on it. Many are grey or black, and some let its grain through."""
     for _ in range(coats):
@@ -160,6 +172,6 @@ def painted(dice: Dice, albedo: Array, coats: int, colorful: bool = False) -> Ar
             color = albedo ** dice.uniform(1, 1.4) * dice.log_uniform(0.15, 0.7)
         elif dice.chance(0.4):
             grain = albedo.mean(axis=0) + 1e-3
-            color = color * (grain / soften(grain, 4)) ** dice.uniform(0.2, 1)
+            color = color * (grain / soften(grain, 4)) ** min(1, dice.uniform(0.2, 1.4))
         albedo = albedo + (color - albedo) * coat(dice, albedo.shape[-1])
     return albedo

@@ -42,7 +42,7 @@ class Mixture:
             weight = weight * mask if mask.mean() > 0.2 else weight
         turns = dice.count(0, 3) if dice.chance(0.05 if kind in ("room", "yard", "figure") else 0.4) else 0
         scene = Layers(*(np.rot90(layer, turns, (-2, -1)) for layer in (np.maximum(albedo, 1e-3), shading, weight)))
-        return photograph(dice, scene, shrunk)
+        return photograph(dice, scene, shrunk)._replace(outdoors=kind in ("yard", "figure"))
 
     def _view(self, dice: Dice, size: int, kind: str) -> Layers:
         return load_view(dice, dice.choice(self.views[kind]), size)
