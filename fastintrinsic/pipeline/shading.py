@@ -1,10 +1,11 @@
 """From a method's evidence to log shading at the working size."""
 
 import dataclasses
+from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import Array, real_array
 from fastintrinsic.kernels.imaging.pyramid import fill_outside, halve, weighted
 from fastintrinsic.kernels.solver.grid import edges_inside
 from fastintrinsic.kernels.solver.poisson import solve_l1
@@ -20,7 +21,7 @@ def judge(method: Method, picture: WorkingImage, tileable: bool, explain: bool, 
     """The method's evidence, with masks, black pixels and wrapping handled alike for all methods."""
     shown, lit = without_black(picture)
     black = not lit.all()
-    evidence = _judge_tiled(method, shown, explain, threads) if tileable else method.judge(shown, explain, threads)
+    evidence = _judge_tiled(method, shown, explain, threads) if tileable else _ask(method, shown, explain, threads)
     if not black and picture.mask is None:
         return evidence
 
@@ -34,6 +35,22 @@ def judge(method: Method, picture: WorkingImage, tileable: bool, explain: bool, 
     for axis, edges in enumerate(() if picture.mask is None else edges_inside(picture.mask, tileable)):
         weights[axis] = edges.astype(np.float32) if weights[axis] is None else weights[axis] * edges
     return dataclasses.replace(evidence, system=dataclasses.replace(system, wy=weights[0], wx=weights[1]))
+
+
+def _ask(method: Method, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
+    """A user's method has its arrays checked, since the kernels take only float32 and do not check their bounds."""
+    evidence = method.judge(picture, explain, threads)
+    if type(method).judge.__module__.startswith("fastintrinsic."):
+        return evidence
+    system, (height, width) = evidence.system, picture.planes.shape[1:]
+    down, across = (height - (not system.periodic), width), (height, width - (not system.periodic))
+    shapes = {"dy": down, "wy": down, "dx": across, "wx": across, "pull": (height, width), "anchor": (height, width)}
+    arrays: dict[str, Any] = {
+        name: real_array(f"the method's {name}", given, shape).astype(np.float32)
+        for name, shape in shapes.items()
+        if (given := getattr(system, name)) is not None
+    }
+    return dataclasses.replace(evidence, system=dataclasses.replace(system, **arrays))
 
 
 def without_black(picture: WorkingImage) -> tuple[WorkingImage, Array]:
@@ -58,7 +75,7 @@ def without_black(picture: WorkingImage) -> tuple[WorkingImage, Array]:
 
 def _judge_tiled(method: Method, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
     larger, (top, left) = with_margins(picture, method.margin)
-    evidence, (height, width) = method.judge(larger, explain, threads), picture.planes.shape[1:]
+    evidence, (height, width) = _ask(method, larger, explain, threads), picture.planes.shape[1:]
 
     def middle(array: Array) -> Array:
         return np.ascontiguousarray(array[top : top + height, left : left + width])
