@@ -1,5 +1,6 @@
 """Rewrites the tables and plots in docs/. `python -m bench speed`, `accuracy` or `edits` runs one part."""
 
+import itertools
 import json
 import os
 import re
@@ -134,12 +135,12 @@ def errors():
         "methods",
         table(["Method", *sets], [(name, *(f"{a:.4f} ({b:.3f})" for a, b, _ in row)) for name, row in scores.items()]),
     )
-    figure, axes = plt.subplots(figsize=(8, 5))
-    for name, ((lmse, _, seconds), *_) in scores.items():
+    figure, axes = plt.subplots(figsize=(10, 5))
+    for (name, ((lmse, _, seconds), *_)), marker in zip(scores.items(), itertools.cycle("osD^")):
         if accuracy.METHODS[name]:
-            axes.plot(1000 * seconds, lmse, "o", color="C1" if "network" in name else "C0")
-            axes.annotate(name.replace("`", ""), (1000 * seconds, lmse), (5, 3), textcoords="offset points", fontsize=8)
-    axes.set(xlabel="ms for one MIT object", ylabel="LMSE", xlim=0, ylim=0)
+            axes.plot(1000 * seconds, lmse, marker, label=name.replace("`", ""))
+    axes.set(xlabel="ms for one MIT object", ylabel="LMSE", xscale="log", ylim=0)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     save(figure, "error_against_time.png")
     fill(
         "accuracy.md",

@@ -21,6 +21,7 @@ METHODS = {
     "boosted": fi.Boosted(),
     "boosted, `max_pixels=130_000`": fi.Boosted(max_pixels=130_000),
     "colour Retinex": fi.Retinex(),
+    "colour Retinex on PyAMG, the field's reference": "pyamg",
     "grey Retinex": fi.Retinex(color=False),
     "paper: colour cue": fi.Tappen(gray=False, propagate=False),
     "paper: grey cue": fi.Tappen(color=False, propagate=False),
@@ -75,7 +76,9 @@ def scores(name, examples, methods=METHODS):
     rows = []
     for example in examples:
         start, layers = time.perf_counter(), [np.ones_like(example.image), example.image]
-        if methods[name]:
+        if methods[name] == "pyamg":
+            layers = peers.color_retinex(example.image * 255, example.mask)[::-1]
+        elif methods[name]:
             result = fi.decompose(example.image, method=methods[name], mask=example.mask, linear=True)
             layers = [result.reflectance, result.shading]
         elif name == "all reflectance":
