@@ -75,7 +75,7 @@ class NetworkModel(Model):
             "samples": self.samples,
             "trees": self.trees.to_fields(),
             "detail": self.detail.to_fields(),
-            "sha256": hashlib.sha256(self.graph).hexdigest(),
+            "sha256": self._checksum(),
             "graph": base64.b64encode(self.graph).decode(),
         }
 
@@ -84,9 +84,18 @@ class NetworkModel(Model):
         if fields["architecture"] != ARCHITECTURE:
             raise ValueError(f"its architecture is {fields['architecture']}, not {ARCHITECTURE}; upgrade fastintrinsic")
         graph = base64.b64decode(fields["graph"], validate=True)
-        if hashlib.sha256(graph).hexdigest() != fields["sha256"]:
-            raise ValueError("the network does not match its checksum")
         trees, detail = (BoostedModel.from_fields(fields[name]) for name in ("trees", "detail"))
         if len(detail.stages) != 1:
             raise ValueError("its detail must have one stage")
-        return cls(trees, graph, detail, int(numbers(fields, "samples", (), 0, 2**62, np.int64)))
+        model = cls(trees, graph, detail, int(numbers(fields, "samples", (), 0, 2**62, np.int64)))
+        if model._checksum() != fields["sha256"]:
+            raise ValueError("the network or its trees do not match their checksum")
+        return model
+
+    def _checksum(self) -> str:
+        total = hashlib.sha256(self.graph)
+        for stage in *self.trees.stages, *self.detail.stages:
+            total.update(np.array(stage.pull, "<f8").tobytes())
+            for forest in stage.share, stage.trust:
+                total.update(np.hstack([forest.features, forest.thresholds, forest.leaves]).astype(np.int8).tobytes())
+        return total.hexdigest()

@@ -44,6 +44,8 @@ def test_a_network_is_checked_as_it_is_loaded(tmp_path):
     flipped = fields["graph"][:5000] + fields["graph"][5000:5010].swapcase()[::-1] + fields["graph"][5010:]
     for change, cause in (
         ({"graph": flipped}, "checksum"),
+        ({"trees": {"stages": fields["trees"]["stages"][1:]}}, "checksum"),
+        ({"detail": {"stages": fields["trees"]["stages"][1:]}}, "checksum"),
         ({"architecture": 2}, "upgrade"),
         ({"detail": fields["trees"]}, "one stage"),
         ({"samples": -1}, "samples"),
