@@ -86,10 +86,11 @@ def next_task(seat: Seat, step: int, count: int, turn: int) -> tuple[int, int]:
 @helper
 def finish_step(seat: Seat, done: int, everyone: int) -> None:
     """Report `done` tasks, and wait until `everyone` is the number finished since the kernel began."""
+    counters, _, _ = seat
     if done:
-        _add(seat[0], 0, done)
+        _add(counters, 0, done)
     spins = 0
-    while _read(seat[0], 0) < everyone:
+    while _read(counters, 0) < everyone:
         spins += 1
         if spins > _SPINS:
             _yield_core()
