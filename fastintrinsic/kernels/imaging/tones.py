@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.kernels.runtime.elementary import srgb_curve
+from fastintrinsic.kernels.runtime.elementary import clipped_srgb_curve, srgb_curve
 from fastintrinsic.kernels.runtime.jit import kernel
 from fastintrinsic.kernels.runtime.memory import empty
 from fastintrinsic.kernels.runtime.simd import LANES, any_lane, load_rgb, load_some, splat, store_rgb, store_some, where
@@ -102,5 +102,5 @@ def _limit_shading(reflectance: Array, shading: Array, most: float, start: int, 
 def _encode(pixels: Array, scale: float, top: int, out: Array, start: int, stop: int) -> None:
     end = stop * pixels.shape[1]
     for at in range(start * pixels.shape[1], end, LANES):
-        value = srgb_curve(max(load_some(pixels, at, end - at) * scale, 0))
-        store_some(out, at, end - at, min(value, 1) * top + 0.5 if top else value)
+        value = load_some(pixels, at, end - at) * scale
+        store_some(out, at, end - at, clipped_srgb_curve(value) * top + 0.5 if top else srgb_curve(max(value, 0)))

@@ -48,3 +48,12 @@ def quarter_turns(y: Vector, x: Vector) -> Vector:
 def srgb_curve(x: Vector) -> Vector:
     """Linear light to sRGB's tone scale, continued above 1."""
     return where(x < 0.0031308, x * 12.92, exp(log(max(x, 0.0031308)) * (1 / 2.4)) * 1.055 - 0.055)
+
+
+@helper
+def clipped_srgb_curve(x: Vector) -> Vector:
+    """The same from 0 to 1, within 5e-7. A polynomial in the fourth root is much faster than the power."""
+    x = min(max(x, 0), 1)
+    t = math.sqrt(math.sqrt(x))
+    curve = -1.1382244 + t * (1.1773616 + t * (-0.86541253 + t * (0.3763457 + t * -0.07196797)))
+    return where(x < 0.0031308, x * 12.92, -0.05851332 + t * (0.12453587 + t * (1.4558748 + t * curve)))

@@ -1,11 +1,10 @@
 """Between pixels and the luma and chroma planes of a video codec."""
 
-import math
-
 import numpy as np
 
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.pixels import load_pixels
+from fastintrinsic.kernels.runtime.elementary import clipped_srgb_curve
 from fastintrinsic.kernels.runtime.jit import helper, kernel
 from fastintrinsic.kernels.runtime.simd import (
     LANES,
@@ -19,7 +18,6 @@ from fastintrinsic.kernels.runtime.simd import (
     store_rgb,
     store_some,
     weave,
-    where,
     whole_vectors,
 )
 
@@ -78,13 +76,7 @@ def _read_yuv(
 
 @helper
 def _signal(value: Vector, scale: float) -> Vector:
-    """Up to white, a polynomial in the fourth root is within 4e-6 of sRGB's curve, and much faster than its power."""
-    if not scale:
-        return min(max(value, 0), 1)
-    value = min(max(value * scale, 0), 1)
-    t = math.sqrt(math.sqrt(value))
-    curve = -0.82528 + t * (0.6210023 + t * (-0.2942476 + t * 0.0617343))
-    return where(value < 0.0031308, value * 12.92, -0.059739 + t * (0.1419583 + t * (1.3545726 + t * curve)))
+    return clipped_srgb_curve(value * scale) if scale else min(max(value, 0), 1)
 
 
 @kernel
