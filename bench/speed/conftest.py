@@ -1,8 +1,16 @@
+import compileall
 import tracemalloc
 
 import pytest
 
 from bench.speed.clock import SLOW, best, seconds
+from bench.speed.processes import ROOT
+
+
+@pytest.fixture(scope="session", autouse=True)
+def bytecode():
+    """As an install has it, and the first release too. Under PYTHONDONTWRITEBYTECODE each process would compile it."""
+    compileall.compile_dir(ROOT / "fastintrinsic", quiet=1)
 
 
 def peak(function):
