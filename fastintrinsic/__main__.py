@@ -1,4 +1,4 @@
-from fastintrinsic.cli import main
+from fastintrinsic.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fastintrinsic.checks import READY, Array, real_array
-from fastintrinsic.kernels.imaging.tones import encode_srgb
 from fastintrinsic.kernels.runtime.threads import thread_count
 
 MAX_PIXELS = 450_000_000
@@ -91,6 +90,8 @@ def from_srgb(encoded: ArrayLike) -> Array:
 
 def to_srgb(linear: ArrayLike, *, threads: int | None = None) -> Array:
     """Linear floats or an `Image` as 8-bit sRGB, clipped, for display."""
+    from fastintrinsic.kernels.imaging.tones import encode_srgb  # so that a file can be decoded before Numba loads
+
     linear = np.asarray(linear)
     if linear.dtype.kind != "f":
         raise TypeError(f"to_srgb takes linear floats, not {linear.dtype}")

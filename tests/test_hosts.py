@@ -288,6 +288,29 @@ print(has_child(), gc.isenabled(), gc.get_threshold() == before)
     assert run.stdout == f"False\n4.0\n{threads > 1}\nFalse True True\n"
 
 
+def test_decoding_needs_no_numba():
+    assert python("import sys, fastintrinsic.io.decode; print('numba' in sys.modules)").stdout == "False\n"
+
+
+@pytest.mark.parametrize("entry", ["main", "run"])
+def test_a_command_ends_with_its_output_and_status_and_nothing_else(tmp_path, entry):
+    Image.fromarray(scenes.photo()).save(tmp_path / "a.jpg")
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "a.jpg").read_bytes()[:-500])
+    fi.decompose_files(tmp_path / "a.jpg", tmp_path / "expected")
+
+    def command(*words):
+        script = f"import sys; sys.argv[1:] = {words}; from fastintrinsic import cli; cli.{entry}()"
+        return python(script, tmp_path, PYTHONUNBUFFERED="")
+
+    assert command("decompose", "a.jpg", "-q").stderr == ""
+    assert (tmp_path / "a_shading.png").read_bytes() == (tmp_path / "expected/a_shading.png").read_bytes()
+    assert "a_shading.png" in command("decompose", "a.jpg").stdout
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        command("decompose", "cut.jpg", "-q")
+    assert failure.value.returncode == 1
+    assert "damaged" in failure.value.stderr
+
+
 def test_help_loads_no_numerical_library():
     script = "import sys; from fastintrinsic.cli import main; main(['--help'], standalone_mode=False); "
     script += "print('numpy' in sys.modules)"

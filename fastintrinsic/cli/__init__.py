@@ -1,5 +1,7 @@
 """The command line. It parses and prints; the library loads only once a command runs."""
 
+import atexit
+import os
 import sys
 
 import click
@@ -33,3 +35,21 @@ class _Commands(click.Group):
 @click.version_option(package_name="fastintrinsic")
 def main() -> None:
     """Split photographs into reflectance (the paint) and shading (the light)."""
+
+
+def run() -> None:
+    """`main` as a process's whole work. It ends without taking its modules apart, which is slow with Numba loaded."""
+    status = None
+
+    @atexit.register  # the first to be registered is the last to run
+    def leave() -> None:
+        if isinstance(status, int):
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(status)
+
+    try:
+        main()
+    except SystemExit as ending:
+        status = ending.code
+        raise

@@ -93,7 +93,8 @@ def _run_batch(
     quiet: bool,
     **rest: Any,
 ) -> None:
-    with starting(rest["threads"], runs_shipped_network(rest) and scheduler is None):
+    local = scheduler is None
+    with starting(rest["threads"], local and runs_shipped_network(rest), inputs if local else ()):
         from fastintrinsic.io.write import read_record
 
         function = getattr(fi, name)

@@ -1,11 +1,13 @@
 """Gives a second core some of a command's start. These touch the whole process, so the library does none of them."""
 
+import atexit
 import gc
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,13 +18,18 @@ def runs_shipped_network(arguments: dict[str, Any]) -> bool:
 
 
 @contextmanager
-def starting(threads: int | None, network: bool) -> Iterator[None]:
-    """For a block that imports the library. `network` says that the command will run the shipped network."""
+def starting(threads: int | None, network: bool, inputs: Sequence[Path] = ()) -> Iterator[None]:
+    """For a block that imports the library. The command will read `inputs`, and with `network` run the shipped one."""
     collecting, fresh = gc.isenabled(), "numba" not in sys.modules
     gc.disable()  # what is imported lives until the end, so looking for garbage in it is wasted
     try:
         from fastintrinsic.kernels.runtime.threads import thread_count
 
+        # Several files already keep the cores busy.
+        if len(inputs) == 1 and thread_count(threads) > 1:
+            from fastintrinsic.io.decode import decoding_ahead
+
+            click.get_current_context().with_resource(decoding_ahead(inputs[0].absolute()))
         if network and thread_count(threads) > 1:
             from fastintrinsic.models.load import shipped_model
 
@@ -31,6 +38,7 @@ def starting(threads: int | None, network: bool) -> Iterator[None]:
         yield
         if fresh:  # otherwise another program is calling, whose objects are not ours to keep
             gc.freeze()
+            atexit.register(gc.unfreeze)  # or OpenImageIO would report its objects as leaked
     finally:
         if collecting:
             gc.enable()

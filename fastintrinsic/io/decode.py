@@ -2,12 +2,15 @@
 
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filetype
 
+from fastintrinsic.io.folders import check_regular
 from fastintrinsic.io.formats import exr, heif, jpeg, oiio, pillow, png, raw
 from fastintrinsic.io.formats.encoded import EncodedImage, Opened
 
@@ -18,6 +21,7 @@ _JPEG_XL_MAGIC = b"\xff\x0a", b"\0\0\0\x0cJXL "
 _RAW_MAGIC = b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILM", b"\0MRM"
 _CANON_MAGIC = b"CR\x02\0", b"crx ", b"APCC"
 _BEYOND_PILLOW = "PNG", "TIFF", "AVIF", "HEIF", "PPM"  # it drops bits or colour tags of these
+_ahead: dict[Path, Future[EncodedImage]] = {}
 
 
 def open_picture(path: Path, page: int | None = None, layer: str | None = None) -> Opened:
@@ -51,7 +55,27 @@ def open_picture(path: Path, page: int | None = None, layer: str | None = None) 
 
 
 def decode(path: Path, page: int | None = None, layer: str | None = None) -> EncodedImage:
-    header, load = open_picture(path, page, layer)
+    if page is None and layer is None and (begun := _ahead.pop(path, None)):
+        return begun.result()
+    return _loaded(open_picture(path, page, layer))
+
+
+@contextmanager
+def decoding_ahead(path: Path) -> Iterator[None]:
+    """Decode a file on another thread, for the block's first `decode` of the same path."""
+    with ThreadPoolExecutor(1) as pool:
+        with suppress(Exception):  # `decode` will meet it again
+            check_regular(path)
+            oiio.import_oiio()  # here, because it changes the environment, which this thread may go on to read
+            _ahead[path] = pool.submit(_loaded, open_picture(path))
+        try:
+            yield
+        finally:
+            _ahead.pop(path, None)
+
+
+def _loaded(opened: Opened) -> EncodedImage:
+    header, load = opened
     return EncodedImage(header, *load())
 
 
