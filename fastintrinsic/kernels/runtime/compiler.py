@@ -18,6 +18,14 @@ from numba.core.typed_passes import NativeLowering
 
 
 class _KernelLibrary(JITCodeLibrary):
+    def add_ir_module(self, module: Any) -> None:
+        # Otherwise vectors are spilled across cache lines, and on some threads' stacks across pages, which is slow.
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.alignstack = 32
+                function.attributes.add("nounwind")  # llvmlite leaves the alignment out unless there is a flag too
+        super().add_ir_module(module)
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
