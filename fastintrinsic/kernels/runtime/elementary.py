@@ -54,6 +54,8 @@ def srgb_curve(x: Vector) -> Vector:
 def clipped_srgb_curve(x: Vector) -> Vector:
     """The same from 0 to 1, within 5e-7. A polynomial in the fourth root is much faster than the power."""
     x = min(max(x, 0), 1)
-    t = math.sqrt(math.sqrt(x))
-    curve = -1.1382244 + t * (1.1773616 + t * (-0.86541253 + t * (0.3763457 + t * -0.07196797)))
-    return where(x < 0.0031308, x * 12.92, -0.05851332 + t * (0.12453587 + t * (1.4558748 + t * curve)))
+    root = math.sqrt(x)
+    # The even and the odd powers apart, so that neither waits for the second root.
+    even = -0.05851332 + root * 1.4558748 + x * (1.1773616 + root * 0.3763457)
+    odd = 0.12453587 + root * -1.1382244 + x * (-0.86541253 + root * -0.07196797)
+    return where(x < 0.0031308, x * 12.92, even + math.sqrt(root) * odd)
