@@ -106,8 +106,11 @@ class Tappen(Method):
 
 def _rebalanced(log_odds: Array) -> Array:
     """Evidence fit to be summed along contours. No node changes sides, so only its neighbours can relabel it."""
-    leans_to_shading = (log_odds > -4 * TIE).astype(np.float32)  # log-odds move four times as fast as P at one half
-    return log_odds * REFLECTANCE_WEIGHT + leans_to_shading * (log_odds * (1 - REFLECTANCE_WEIGHT) + SHADING_BONUS)
+    evidence = log_odds * (1 - REFLECTANCE_WEIGHT)
+    evidence += SHADING_BONUS
+    evidence *= log_odds > -4 * TIE  # it leans to shading. Log-odds move four times as fast as P at one half
+    evidence += log_odds * REFLECTANCE_WEIGHT
+    return evidence
 
 
 def _probability(log_odds: Array) -> Array:

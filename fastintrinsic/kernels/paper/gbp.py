@@ -43,6 +43,7 @@ from fastintrinsic.kernels.runtime.threads import bands, run_bands, thread_count
 DEFAULT_TOLERANCE = 1e-3
 ANNEALING_SWEEPS = 4
 STRIP = 3  # rows
+CACHED_NODES, ROUND = 1 << 18, 6  # a larger field outgrows the cache, and takes this many half sweeps at a time
 # Planes of the state. An edge is stored at its upper or left node, a square at its upper left one.
 BELIEF, ACROSS, DOWN, LEFT_END, RIGHT_END, TOP_END, BOTTOM_END = range(7)
 FOR_BELOW, FOR_ABOVE, FOR_RIGHT, FOR_LEFT, LOOP_A, LOOP_B, LOOP_C, LOOP_D = range(7, 15)
@@ -98,11 +99,14 @@ def propagate(
     if not annealing:
         state[:, BELIEF] = state[:, EVIDENCE_STEP]
 
-    rows = np.array(bands(height, width, 1 << 14))
+    at_once = ROUND if log_odds.size > CACHED_NODES else 1
+    # A band must be tall enough that the seams at its two ends never meet.
+    rows = np.array(bands(height, width, max(1 << 14, 2 * at_once * STRIP * width)))
+    strips = -(-rows // STRIP)
     flags = linked, linked.copy()
-    last_move = np.full((len(rows), LANES), -1)  # a cache line for each band
+    last_move = np.full((len(strips), LANES), -1)  # a cache line for each band
     limit = dtype(tolerance if tolerance else -1)
-    run_team(_run, min(threads, len(rows)), state, rows, flags, last_move, (annealing, sweeps), limit)
+    run_team(_run, min(threads, len(strips)), state, strips, flags, last_move, (annealing, sweeps, at_once), limit)
 
     belief = np.empty((height, width), dtype)
     for parity in 0, 1:
@@ -280,40 +284,57 @@ def _add_evidence(state: Array, start: int, stop: int) -> None:
             store(state, (y, BELIEF, 0, j), load(state, (y, BELIEF, 0, j)) * load(state, (y, EVIDENCE_STEP, 0, j)))
 
 
+@helper
+def _reach(strips: Array, band: int, seam: int, taken: int) -> tuple[int, int]:
+    """The strips that are ready after `taken` half sweeps of a round. A band shrinks, and the seam above it grows."""
+    first, last = strips[band, 0], strips[band, 1]
+    above, below = taken * (band > 0), taken * (band < len(strips) - 1)
+    return (first - above, first + above) if seam else (first + above, last - below)
+
+
 @kernel
 def _run(
     seat: Seat,
     state: Array,
-    rows: Array,
+    strips: Array,
     flags: tuple[Array, Array],
     last_move: Array,
-    schedule: tuple[int, int],
+    schedule: tuple[int, int, int],
     tolerance: float,
 ) -> None:
-    """Sweep until nothing moves. Threads share out bands of `rows`, whose cuts change no result."""
-    (linked, awake), (annealing, sweeps) = flags, schedule
-    everyone = 0
-    for sweep in range(sweeps):
-        for odd in range(2):
+    """Sweep until nothing moves. Threads share out bands of `strips`, whose cuts change no result.
+
+    A strip depends only on its two neighbours. So each band takes a round of half sweeps as far as it can alone, while
+    it is in the cache, and then the seams between the bands catch up.
+    """
+    (linked, awake), (annealing, sweeps, at_once) = flags, schedule
+    stage = 0
+    for begun in range(0, 2 * sweeps, at_once):
+        ended = min(begun + at_once, 2 * sweeps)
+        for seam in range(min(at_once, 2)):
             done = turn = 0
             while True:
-                band, turn = next_task(seat, 2 * sweep + odd, len(rows), turn)
+                band, turn = next_task(seat, stage, len(strips), turn)
                 if band < 0:
                     break
-                first = -(-rows[band, 0] // STRIP)
-                for start in range((first + ((first + odd) & 1)) * STRIP, rows[band, 1], 2 * STRIP):
-                    stop = min(start + STRIP, rows[-1, 1])
-                    if 0 < sweep <= annealing:
-                        _add_evidence(state, start, stop)
-                    for step in range(stop - start):
-                        y = stop - 1 - step if sweep & 1 else start + step
-                        if _sweep_row(state, linked, awake, y, -1 if sweep <= annealing else tolerance):
-                            last_move[band, 0] = sweep
+                moved = last_move[band, 0]
+                for half_sweep in range(begun, ended):
+                    sweep = half_sweep // 2
+                    first, last = _reach(strips, band, seam, half_sweep - begun)
+                    for start in range((first + ((first + half_sweep) & 1)) * STRIP, last * STRIP, 2 * STRIP):
+                        stop = min(start + STRIP, len(state) - 1)
+                        if 0 < sweep <= annealing:
+                            _add_evidence(state, start, stop)
+                        for step in range(stop - start):
+                            y = stop - 1 - step if sweep & 1 else start + step
+                            if _sweep_row(state, linked, awake, y, -1 if sweep <= annealing else tolerance):
+                                moved = max(moved, sweep)
+                last_move[band, 0] = moved
                 done += 1
-            everyone += len(rows)
-            finish_step(seat, done, everyone)
+            stage += 1
+            finish_step(seat, done, stage * len(strips))
         latest = -1
-        for band in range(len(rows)):
+        for band in range(len(strips)):
             latest = max(latest, last_move[band, 0])
-        if latest < sweep and sweep >= annealing:
+        if latest < ended // 2 - 1 and ended // 2 > annealing:
             return

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import fastintrinsic as fi
+from fastintrinsic.kernels.paper import gbp
 from tests import scenes
 from tests.reference import gbp as twin
 from tests.reference import tappen
@@ -88,6 +89,17 @@ def test_a_strongly_coupled_patch_is_as_accurate_anywhere_in_a_large_field(rng):
     one, two = (fi.propagate(log_odds, beta_y[:-1], beta_x[:, :-1], threads=threads) for threads in (1, 2))
     assert (one == two).all()
     assert np.abs(one.reshape(24, 11, 16, 15)[:, :9, :, :13] - twin.exact_marginals(*patch)[:, None]).max() < 0.05
+
+
+@pytest.mark.parametrize("sweeps", [1, 5, 7, 200])
+@pytest.mark.parametrize("shape", [(5, 40), (72, 500), (151, 470)])
+def test_bands_and_rounds_of_sweeps_change_nothing(rng, monkeypatch, shape, sweeps):
+    inputs = field(rng, *shape)
+    monkeypatch.setattr(gbp, "CACHED_NODES", 0)
+    found = fi.propagate(*inputs, max_iterations=sweeps, threads=2)
+    monkeypatch.setattr(gbp, "bands", lambda rows, *_: [(0, rows)])
+    monkeypatch.setattr(gbp, "ROUND", 1)
+    assert (found == fi.propagate(*inputs, max_iterations=sweeps, threads=1)).all()
 
 
 @pytest.mark.parametrize("sweeps", [0, 1, 2, 3, 7, 8, 9, 200])
