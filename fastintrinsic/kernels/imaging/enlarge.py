@@ -180,10 +180,13 @@ def _enlarge(
                     store(wide, at, before + (after - before) * shares)
                     at += LANES
 
-        above, below, share = (rows[y] & 1) * half, (1 - (rows[y] & 1)) * half, row_shares[y]
+        # The logarithms have a loop of their own, where they overlap. They wait in the first row of `fits`.
         for x in range(0, width, LANES):
             red, green, blue = load_pixels(pixels, sources[run], x)
-            level = log((red + green + blue) * scale + GUIDE_FLOOR)
+            store(fits, x, log((red + green + blue) * scale + GUIDE_FLOOR))
+        above, below, share = (rows[y] & 1) * half, (1 - (rows[y] & 1)) * half, row_shares[y]
+        for x in range(0, width, LANES):
+            level = load(fits, x)
             for plane in range(planes):
                 value = _blend(wide, above, below, OFFSET, share) + _blend(wide, above, below, SLOPE, share) * level
                 lowest, highest = _blend(wide, above, below, LOWEST, share), _blend(wide, above, below, HIGHEST, share)
