@@ -70,7 +70,8 @@ def decompose_video(
             full = at_full_size(shot.log_shading, frame, picture, options, own)
             scale = shot.scale(functools.partial(white_scale, frame, full, own))
             full = full.copy() if isinstance(full, np.ndarray) else full  # the noise must not enter the shot's memory
-            yield layers(frame, full, scale, own, adjust=shot.calming(frame))
+            # On all threads: the other half waits for this one whenever the network's answer is reused.
+            yield layers(frame, full, scale, threads, adjust=shot.calming(frame))
 
     return results()
 
