@@ -40,7 +40,7 @@ def judge(method: Method, picture: WorkingImage, tileable: bool, explain: bool, 
 def _ask(method: Method, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
     """A user's method has its arrays checked, since the kernels take only float32 and do not check their bounds."""
     evidence = method.judge(picture, explain, threads)
-    if type(method).judge.__module__.startswith("fastintrinsic."):
+    if type(method).__module__.startswith("fastintrinsic."):
         return evidence
     system, (height, width) = evidence.system, picture.planes.shape[1:]
     down, across = (height - (not system.periodic), width), (height, width - (not system.periodic))
