@@ -82,7 +82,8 @@ def _loaded(opened: Opened) -> EncodedImage:
 def decode_pillow(image: Any) -> EncodedImage:
     """A Pillow image. One that still shows its file unchanged is read from that file, with all its bits and tags."""
     if image.format in _BEYOND_PILLOW and not image.tell():
-        if image.tile and image.fp is not None:  # not loaded, so not edited
+        # Not loaded, so not edited. An AVIF has no tiles to say so, but drops its file as it loads.
+        if image.fp is not None and (image.tile or image.format == "AVIF"):
             with tempfile.TemporaryDirectory() as folder:
                 position = image.fp.tell()
                 image.fp.seek(0)

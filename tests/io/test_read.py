@@ -69,6 +69,15 @@ def test_a_truncated_file_is_named(tmp_path, suffix, kept):
         fi.read_image(path)
 
 
+def test_pillow_s_limit_does_not_hold_for_a_photograph(tmp_path, monkeypatch):
+    Image.new("RGB", (40, 30), "white").save(tmp_path / "a.jpg", dpi=(300, 300))
+    before = (tmp_path / "a.jpg").read_bytes()
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    image = fi.read_image(tmp_path / "a.jpg")
+    assert (image.pixels.shape, image.tags.dpi) == ((30, 40, 3), (300, 300))
+    assert (tmp_path / "a.jpg").read_bytes() == before
+
+
 @pytest.mark.parametrize("format", ["PNG", "JPEG"])
 def test_a_huge_picture_is_refused_from_its_header(tmp_path, format):
     Image.new("L", (8, 8)).save(buffer := io.BytesIO(), format)

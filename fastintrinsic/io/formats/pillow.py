@@ -24,16 +24,20 @@ _READERS = {
 
 
 def open_pillow(path: Path, kind: str) -> Opened:
-    reader = pkgutil.resolve_name(_READERS[kind])
-    with path.open("rb") as file, naming_damage():
-        image = reader(file)
+    with path.open("rb") as file:
+        return Opened(read_header(file, kind), lambda: read_codes(path, kind))
+
+
+def read_header(file: Any, kind: str) -> Header:
+    with naming_damage():
+        image = pkgutil.resolve_name(_READERS[kind])(file)
     check_size(image.height, image.width)
+    return _header(image, parse_exif(image.info.get("exif")))
 
-    def load() -> tuple[Array, Array | None]:
-        with path.open("rb") as file, naming_damage():
-            return _codes(reader(file))
 
-    return Opened(_header(image, parse_exif(image.info.get("exif"))), load)
+def read_codes(path: Path, kind: str) -> tuple[Array, Array | None]:
+    with path.open("rb") as file, naming_damage():
+        return _codes(pkgutil.resolve_name(_READERS[kind])(file))
 
 
 def from_pillow(image: Any) -> EncodedImage:
