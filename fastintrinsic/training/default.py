@@ -26,12 +26,12 @@ from fastintrinsic.training.workplace import VIEWS, claim, digest, needing_train
 
 SHARES = {
     "room": 29,
-    "yard": 11,
+    "yard": 10,
     "still": 12,
     "object": 15,
     "ground": 14,
-    "page": 12,
-    "wall": 7,
+    "page": 15,
+    "wall": 9,
     "graphic": 5,
     "draped": 4,
     "relief": 4,

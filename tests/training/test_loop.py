@@ -1,7 +1,5 @@
 """The network's training loop, on samples of noise."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
@@ -68,7 +66,7 @@ def test_an_interrupted_run_goes_on_from_its_last_step(tmp_path):
         trained(make, 64, tmp_path / "network.pt")
     before = len(calls)
     assert steps(trained(make, 64, tmp_path / "network.pt")) == 2
-    assert len(calls) - before == 24  # the scenes of one step
+    assert len(calls) - before == 32  # the scenes of one step
 
 
 @pytest.mark.parametrize("layer", ["image", "shading"])
@@ -79,29 +77,6 @@ def test_a_sample_that_is_not_finite_does_not_spoil_the_network(tmp_path, layer)
 
     state = trained(make, 32, tmp_path / "network.pt")
     assert all(weights.isfinite().all() for weights in state["network"].values())
-
-
-def test_a_batch_ends_with_its_first_scenes_in_another_light():
-    from fastintrinsic.training.network.samples import BATCH, TWINS, Samples
-
-    with ThreadPoolExecutor(1) as pool:
-        batches = Samples(noise, fi.shipped_model("network").trees, 0, pool).batches(0, 32)
-    for batch in batches:
-        assert len(batch) == BATCH
-        paint = np.log(batch[:, :3]) - batch[:, 5:8]
-        assert (paint[:TWINS] - paint[-TWINS:]).std(axis=(2, 3)).max() < 0.02
-        assert (batch[:TWINS, 5:8] - batch[-TWINS:, 5:8]).std(axis=(2, 3)).min() > 0.02
-
-
-def test_a_twin_puts_no_falloff_on_a_sky():
-    from fastintrinsic.training.network.samples import Samples
-
-    def sky(dice, size):
-        return noise(dice, size)._replace(shading=np.ones((3, size, size), np.float32), outdoors=True)
-
-    with ThreadPoolExecutor(1) as pool:
-        batches = Samples(sky, fi.shipped_model("network").trees, 0, pool).batches(0, 32)
-    assert np.concatenate(batches)[:, 5:8].std(axis=(2, 3)).max() < 1e-3
 
 
 def test_the_truth_outside_a_mask_does_not_count():

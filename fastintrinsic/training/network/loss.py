@@ -8,7 +8,6 @@ from torch.nn import functional
 
 from fastintrinsic.training.network.fields import change, ends, gradients, halve
 from fastintrinsic.training.network.layers import FLOOR, ShadingNetwork, on_color_axes
-from fastintrinsic.training.network.samples import TWINS
 
 AXIS_WEIGHTS = 1.0, 1.4, 2.0  # brightness, warmth, green
 SAME_PAINT, OTHER_PAINT = 0.12, 0.6  # differences of log reflectance, summed over the axes
@@ -77,9 +76,6 @@ def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
     total = total + 1.2 * _step_error(fine, weight, 1) + 0.8 * _step_error(half, weights[0], 1)
     total = total + 0.8 * sum(_step_error(quarter, weights[1], lag, lambda e, _: _past_knee(e, 0.2)) for lag in (2, 6))
     total = total + sum(_noticed_error(quarter, pyramid[1][:, 3:6], weights[1], lag) for lag in (3, 9))
-    # Two lightings of one scene must give one reflectance, even where it is wrong.
-    disagreement = _level_error(quarter[-TWINS:] - quarter[:TWINS], weights[1][-TWINS:])
-    total = total + 1.5 * functional.pad(disagreement, (len(batch) - TWINS, 0))
 
     # The share of the finest detail that is shading, by least squares in each 2x2 block.
     down, right = gradients(torch.cat([logs[:, :1], truth[:, :1]], 1))

@@ -12,7 +12,6 @@ from fastintrinsic.methods.base import WorkingImage
 from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.training.scenes.dice import Dice, soften
 from fastintrinsic.training.scenes.layers import Layers
-from fastintrinsic.training.scenes.light import faint_part, smooth_light
 from fastintrinsic.training.scenes.materials import LINEAR
 
 DEEPEST = 0.006  # of the usual light. Anything darker shows only noise, which must not be lifted into view
@@ -24,7 +23,6 @@ class ImageWithTruth(NamedTuple):
     image: Array
     shading: Array
     weight: Array
-    outdoors: bool = False  # it may show a sky, on which no light falls
 
     def picture(self) -> WorkingImage:
         """As the pipeline would hand it to a method."""
@@ -49,7 +47,8 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
     if gray:
         planes[:3], planes[3:] = planes[:3].mean(axis=0), planes[3:].mean(axis=0)
 
-    inside = _inside(scene.weight)
+    inside = scene.weight[::3, ::3] > 0.5
+    inside = inside if inside.any() else ~inside
     developed = dice.chance(0.8 if scene.weight.all() else 0.4)
     rank = dice.uniform(50 if dice.chance(0.15) else 88, 100) if developed else 100
     for layer in planes[:3], planes[3:]:
@@ -74,24 +73,6 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
     if developed:
         light = _develop(dice, light, 0.25 if shrunk else 0.65)
     return ImageWithTruth(np.maximum(light, 0), shading, weight)
-
-
-def relit(dice: Dice, photo: ImageWithTruth) -> ImageWithTruth:
-    """The same scene in light that is deeper or flatter, more or less coloured, and indoors perhaps from one side."""
-    level = photo.shading.mean(axis=0)
-    tint = photo.shading / level
-    shading = level ** dice.log_uniform(0.6, 1.7) * tint ** (dice.uniform(0.4, 1.5) * dice.chance(0.7))
-    if dice.chance(0.55) and not photo.outdoors:
-        slow = smooth_light(dice, len(level))[1:2] ** dice.uniform(1, 2.5)
-        shading *= slow / faint_part(slow)
-    usual = np.percentile(shading[1, ::3, ::3][_inside(photo.weight)], 80)
-    return ImageWithTruth(photo.image * shading / photo.shading, np.maximum(shading, DEEPEST * usual), photo.weight)
-
-
-def _inside(weight: Array) -> Array:
-    """Which pixels of every third row and column set the exposure."""
-    inside = weight[::3, ::3] > 0.5
-    return inside if inside.any() else ~inside
 
 
 def _sensor(dice: Dice, light: Array, gray: bool) -> Array:

@@ -7,7 +7,7 @@ from PIL import Image
 
 from fastintrinsic.checks import Array
 from fastintrinsic.training.scenes.dice import USUAL_SIZE, Dice, resized, soften
-from fastintrinsic.training.scenes.marks import blobs, coat, handwriting, painted, scrawl, text, turned
+from fastintrinsic.training.scenes.marks import blobs, coat, drawing, handwriting, painted, scrawl, text, turned
 from fastintrinsic.training.scenes.materials import LINEAR, SIDE, Materials
 
 
@@ -175,12 +175,16 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
             if kind == "text" and dice.chance(0.2):  # on a tinted panel, or highlighted
                 albedo[block] *= _column(dice.paint(pastel=2, vivid=1, gray=1)) ** dice.uniform(0.3, 1)
             top += height + int(size * dice.log_uniform(0.004, 0.05))
+    if dice.chance(0.15):  # one large figure, perhaps on an empty sheet
+        figure = drawing(dice, size, dice.pick(boxes=3, spots=1, lines=1))
+        albedo += (paper - albedo) * (1 if dice.chance(0.3) else np.minimum(soften(figure, 3) * 9, 1))
+        albedo *= 1 - figure * (1 - _column(dice.paint(gray=5, black=1, pastel=1)))
     inside = np.ones((size, size), np.float32)
-    if dice.chance(0.3):
-        edges = (dice.rng.uniform(-0.1, 0.27, 4) * size).astype(int).clip(0)
+    if dice.chance(0.35):
+        edges = (dice.rng.uniform(-0.1, 0.33, 4) * size).astype(int).clip(0)
         inside = np.pad(inside[edges[0] : size - edges[1], edges[2] : size - edges[3]], edges.reshape(2, 2))
-    degrees = dice.normal(dice.choice([0, 1, 1, 7]))
+    degrees = dice.normal(dice.choice([0, 1, 1, 7, 20]))
     *planes, inside = (turned(plane, degrees) for plane in (*(albedo * inside), inside))
-    desk = paper if dice.chance(0.5) and inside.mean() > 0.9 else _column(dice.paint(black=3, gray=1, earth=1))
+    desk = paper if dice.chance(0.5) and inside.mean() > 0.9 else _column(dice.paint(black=3, gray=1.5, earth=1))
     desk = texture(dice, materials, size, "any") if dice.chance(0.15) else desk * (0.3 if dice.chance(0.15) else 1)
     return np.array(planes) + desk * (1 - inside)

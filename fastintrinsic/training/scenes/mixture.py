@@ -42,7 +42,7 @@ class Mixture:
             weight = weight * mask if mask.mean() > 0.2 else weight
         turns = dice.count(0, 3) if dice.chance(0.05 if kind in ("room", "yard", "figure") else 0.4) else 0
         scene = Layers(*(np.rot90(layer, turns, (-2, -1)) for layer in (np.maximum(albedo, 1e-3), shading, weight)))
-        return photograph(dice, scene, shrunk)._replace(outdoors=kind in ("yard", "figure"))
+        return photograph(dice, scene, shrunk)
 
     def _view(self, dice: Dice, size: int, kind: str) -> Layers:
         return load_view(dice, dice.choice(self.views[kind]), size)
@@ -78,7 +78,7 @@ class Mixture:
             shading = light.with_bounced_color(dice, albedo, shading)
         if kind in ("room", "still") and dice.chance(0.3):
             shading = shading * light.smooth_light(dice, size)
-        if dice.chance({"room": 0.08, "still": 0.12, "yard": 0.25}.get(kind, 0)):
+        if dice.chance({"room": 0.08, "still": 0.12, "yard": 0.15}.get(kind, 0)):
             shading = shading * self._shadow(dice, size, dice.chance(0.2 if kind == "yard" else 0.6))
         return Layers(albedo, shading, weight)
 
