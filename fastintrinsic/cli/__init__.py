@@ -44,8 +44,11 @@ def run() -> None:
     @atexit.register  # the first to be registered is the last to run
     def leave() -> None:
         if isinstance(status, int):
-            for stream in filter(None, (sys.stdout, sys.stderr)):
-                stream.flush()
+            try:
+                for stream in filter(None, (sys.stdout, sys.stderr)):
+                    stream.flush()
+            except OSError:  # such as a pipe whose reader has gone
+                os._exit(status or 1)
             os._exit(status)
 
     try:

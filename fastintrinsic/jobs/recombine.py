@@ -15,6 +15,7 @@ from fastintrinsic.checks import number
 from fastintrinsic.color import Image, Tags, is_hdr
 from fastintrinsic.io.atomic import refuse_existing
 from fastintrinsic.io.decode import open_picture
+from fastintrinsic.io.folders import check_regular
 from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.io.video.read import open_clip
 from fastintrinsic.io.video.write import CONTAINERS, frame_folder, movie_depth, movie_writer
@@ -140,6 +141,8 @@ def _layer(layer: ImageLike, linear: bool | None, threads: int) -> Image:
     plain = isinstance(layer, np.ndarray) and layer.dtype.kind == "f" and layer.ndim > 1
     if plain and linear is True and layer.shape[2:] in ((), (3,)):
         return Image(layer)
+    if isinstance(layer, str | os.PathLike):
+        check_regular(Path(layer))  # a thread that waits for a pipe cannot be interrupted
     return as_image(layer, linear, threads)
 
 

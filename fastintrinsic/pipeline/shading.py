@@ -50,7 +50,12 @@ def _ask(method: Method, picture: WorkingImage, explain: bool, threads: int) -> 
         for name, shape in shapes.items()
         if (given := getattr(system, name)) is not None
     }
-    return dataclasses.replace(evidence, system=dataclasses.replace(system, **arrays))
+    weights = [arrays[name] for name in ("wy", "wx") if name in arrays]
+    if len(weights) == 1 or any((weight < 0).any() for weight in weights):
+        raise ValueError("the method's wy and wx must come together, and must not be negative")
+    tint = evidence.tint
+    tint = None if tint is None else real_array("the method's tint", tint, (4, None, None)).astype(np.float32)
+    return dataclasses.replace(evidence, system=dataclasses.replace(system, **arrays), tint=tint)
 
 
 def without_black(picture: WorkingImage) -> tuple[WorkingImage, Array]:

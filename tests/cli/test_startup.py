@@ -78,3 +78,15 @@ def test_a_command_ends_with_its_output_and_status_and_nothing_else(tmp_path, en
         command("decompose", "cut.jpg", "-q")
     assert failure.value.returncode == 1
     assert "damaged" in failure.value.stderr
+
+
+@posix
+def test_a_command_copes_with_closed_streams(tmp_path):
+    Image.fromarray(scenes.photo()).save(tmp_path / "a.jpg")
+    start = "import os, sys; from fastintrinsic import cli; sys.argv[1:] = ['decompose', 'a.jpg']; "
+    python(start + "sys.stderr = None; cli.run()", tmp_path)
+    assert (tmp_path / "a_shading.png").exists()
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        python(start + "r, w = os.pipe(); os.close(r); os.dup2(w, 1); cli.run()", tmp_path, PYTHONUNBUFFERED="")
+    assert failure.value.returncode == 1
+    assert "Traceback" not in failure.value.stderr

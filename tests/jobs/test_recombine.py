@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -7,6 +9,7 @@ from PIL import Image
 import fastintrinsic as fi
 from fastintrinsic.cli import main
 from tests import scenes
+from tests.processes import posix
 
 PHOTO = scenes.photo(scenes.patches((48, 64)), scenes.folds((48, 64)) * np.geomspace(0.3, 3, 64))
 
@@ -119,3 +122,10 @@ def test_videos_keep_their_light_times_and_sound(tmp_path, format, tags):
     assert after.mean() == pytest.approx(before.mean(), rel=0.01)
     assert_allclose([frame.time for frame in decoded(output)], [0, 0.1, 0.3], atol=1e-3)
     assert decoded(output, "audio")
+
+
+@posix
+def test_a_pipe_is_refused_rather_than_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "pipe.png")
+    with pytest.raises(OSError, match="not a regular file"):
+        fi.recombine(np.ones((4, 4, 3)), tmp_path / "pipe.png", gain=1)

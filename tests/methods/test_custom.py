@@ -31,3 +31,20 @@ def test_its_arrays_may_have_any_layout_and_precision(layout):
 def test_arrays_that_do_not_fit_the_picture_are_refused(spoil, cause, tileable):
     with pytest.raises(ValueError, match=cause):
         fi.decompose(scenes.photo(), method=AllShading(spoil), tileable=tileable)
+
+
+@pytest.mark.parametrize(
+    ("weights", "tint", "cause"),
+    [
+        ([np.ones((7, 8))], None, "together"),
+        ([np.ones((7, 8)), -np.ones((8, 7))], None, "negative"),
+        ([], np.zeros((2, 4, 4)), "tint must have shape"),
+    ],
+)
+def test_bad_weights_and_tints_are_refused(weights, tint, cause):
+    class Flat(fi.Method):
+        def judge(self, picture, explain, threads):
+            return fi.Evidence(fi.System(np.zeros((7, 8)), np.zeros((8, 7)), *weights), tint=tint)
+
+    with pytest.raises(ValueError, match=cause):
+        fi.decompose(np.full((8, 8, 3), 99, np.uint8), method=Flat())
