@@ -139,7 +139,7 @@ def errors():
     for (name, ((lmse, _, seconds), *_)), marker in zip(scores.items(), itertools.cycle("osD^")):
         if accuracy.METHODS[name]:
             axes.plot(1000 * seconds, lmse, marker, label=name.replace("`", ""))
-    axes.set(xlabel="ms for one MIT object", ylabel="LMSE", xscale="log", ylim=0)
+    axes.set(xlabel="ms for one MIT object", ylabel="LMSE", xlim=0, ylim=0)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     save(figure, "error_against_time.png")
     fill(

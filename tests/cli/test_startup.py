@@ -20,7 +20,9 @@ for kernel in kernels:
     for signature in kernel.signatures if kernel.__module__.startswith("fastintrinsic") else ():
         print(kernel.__module__, kernel.__name__, signature)
 """
-    rehearsed = python("from fastintrinsic.cli.rehearsal import rehearse; rehearse()" + compiled).stdout
+    rehearsal = "from fastintrinsic.cli.rehearsal import rehearse; rehearse()"
+    python(rehearsal)  # fills the cache. A run that compiles would list the kernels' helpers too
+    rehearsed = python(rehearsal + compiled).stdout
     needed = python("import fastintrinsic as fi; fi.decompose_files('a.jpg', 'out')" + compiled, tmp_path).stdout
     assert rehearsed
     assert set(rehearsed.splitlines()) <= set(needed.splitlines())
