@@ -50,10 +50,10 @@ def _noticed_error(error: Tensor, paint: Tensor, weights: Tensor, lag: int) -> T
     return _step_error(error, weights, lag, cost)
 
 
-def _known_pyramid(planes: Tensor, weight: Tensor) -> list[Tensor]:
-    """The planes and then their weight, at a half, a quarter and an eighth of the size. Masked pixels add nothing."""
+def _known_pyramid(planes: Tensor, weight: Tensor, levels: int) -> list[Tensor]:
+    """The planes and then their weight, at a half of the size, a quarter, and so on. Masked pixels add nothing."""
     sums, pyramid = torch.cat([planes * weight, weight], 1), []
-    for _ in range(3):
+    for _ in range(levels):
         sums = halve(sums)
         pyramid.append(torch.cat([sums[:, :-1] / (sums[:, -1:] + 1e-6), sums[:, -1:]], 1))
     return pyramid
@@ -63,12 +63,12 @@ def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
     """The loss, and the mean error of log shading, of (batch, 9, H, W): inputs, true log shading and weights."""
     inputs, truth, weight = batch.split([5, 3, 1], 1)
     truth, logs = on_color_axes(truth.contiguous()), on_color_axes(torch.log(inputs[:, :3] + FLOOR))
-    pyramid = _known_pyramid(torch.cat([truth, logs - truth], 1), weight)
+    pyramid = _known_pyramid(torch.cat([truth, logs - truth], 1), weight, 3)
     prediction = network(inputs, [planes[:, 3:6] for planes in pyramid])
 
     axes = batch.new_tensor(AXIS_WEIGHTS)[:, None, None]
     half, weights = (prediction.estimates[0] - pyramid[0][:, :3]) * axes, [planes[:, 6:] for planes in pyramid]
-    quarter = halve(half * weights[0]) / (weights[1] + 1e-6)
+    quarter = _known_pyramid(half, weights[0], 1)[0][:, :3]
     eighth = (prediction.estimates[2] - pyramid[2][:, :3]) * axes
     fine = prediction.brightness - truth[:, :1]
     level = _level_error(fine, weight)

@@ -42,10 +42,12 @@ class Samples:
 
     def _of(self, photo: ImageWithTruth) -> Array:
         """A sample that is not finite would spoil the batch statistics for good, so it is blanked, weights and all."""
-        truth = np.concatenate([np.log(photo.shading), photo.weight[None]])
-        if not (np.isfinite(photo.image).all() and np.isfinite(truth).all()):
-            return np.zeros((9, *photo.weight.shape), np.float16)
-        return np.concatenate([network_input(photo.picture(), self._trees, 1), truth], dtype=np.float16)
+        if np.isfinite(photo.image).all():  # the trees refuse any other
+            inputs = network_input(photo.picture(), self._trees, 1)
+            sample = np.concatenate([inputs, np.log(photo.shading), photo.weight[None]], dtype=np.float16)
+            if np.isfinite(sample).all():
+                return sample
+        return np.zeros((9, *photo.weight.shape), np.float16)
 
 
 def _varied(dice: Dice, sample: Array) -> Array:
