@@ -35,7 +35,8 @@ SHARES = {
     "graphic": 5,
     "draped": 4,
     "relief": 4,
-    "figure": 6,
+    "figure": 5,
+    "props": 14,
 }
 DETAIL = Plan(28, 6, 1, 0.01)
 DETAIL_SIDES = 96, 128, 128, 160, 192, 256  # of the network's picture, as the last trees meet it in pictures of 256

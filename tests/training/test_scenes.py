@@ -13,7 +13,7 @@ def mixture():
     return Mixture.of(Materials.load(None), None)
 
 
-@pytest.mark.parametrize("kind", ["page", "ground", "wall", "graphic", "draped", "relief", "figure"])
+@pytest.mark.parametrize("kind", ["page", "ground", "wall", "graphic", "draped", "relief", "figure", "props"])
 def test_flat_photographs_are_seeded_and_have_a_physical_truth(mixture, kind):
     for seed in range(12):
         photo, again = (mixture.draw(Dice(seed), 64, {kind: 1, "room": 9}) for _ in range(2))

@@ -101,6 +101,14 @@ def wall(dice: Dice, materials: Materials, size: int) -> Array:
     return painted(dice, albedo + (paint - albedo) * cover, dice.count(0, 1))
 
 
+def patchwork(dice: Dice, size: int) -> Array:
+    """Patches in a few colours, each of which comes back elsewhere, as on printed cloth."""
+    grain, count = size * dice.log_uniform(0.06, 0.35), dice.count(2, 5)
+    colors = np.stack([dice.paint(vivid=6, white=1.5, earth=1, black=0.7, pastel=1) for _ in range(count)], 1)
+    albedo = soften(colors[:, np.argmax([dice.noise(size, grain) for _ in range(count)], axis=0)], 0.5)
+    return mottled(dice, albedo, 0.4) if dice.chance(0.6) else albedo
+
+
 def sky(dice: Dice, size: int) -> Array:
     """From overcast to deep blue or a sunset, with haze towards the horizon. A sky counts as paint."""
     hue = np.array([-1, -0.4, 0], np.float32) if dice.chance(0.88) else np.array([0, -0.3, -0.7], np.float32)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.training.scenes import flats, light, reliefs
+from fastintrinsic.training.scenes import flats, light, props, reliefs
 from fastintrinsic.training.scenes.camera import ImageWithTruth, photograph
 from fastintrinsic.training.scenes.dice import Dice, soften
 from fastintrinsic.training.scenes.layers import Layers, load_view
@@ -31,9 +31,10 @@ class Mixture:
         return cls(materials, {kind: paths for kind, paths in found.items() if paths})
 
     def draw(self, dice: Dice, size: int, shares: Mapping[str, float], shrunk: bool = False) -> ImageWithTruth:
-        """`shares` weighs the kinds in TRACED, and page, ground, wall, graphic, draped, relief and figure."""
+        """`shares` weighs the kinds in TRACED, and page, ground, wall, graphic, draped, relief, figure and props."""
         kind = dice.pick(**{kind: share for kind, share in shares.items() if kind not in TRACED or kind in self.views})
-        builders = dict.fromkeys(TRACED, self._traced) | {"relief": self._relief, "figure": self._figure}
+        builders = dict.fromkeys(TRACED, self._traced)
+        builders |= {"relief": self._relief, "figure": self._figure, "props": self._props}
         albedo, shading, weight = builders.get(kind, self._flat)(dice, size, kind)
         if kind in ("room", "yard", "still", "draped", "figure") and dice.chance(0.25):
             shading = light.with_sheen(dice, albedo, shading)
@@ -89,6 +90,8 @@ class Mixture:
             shadows = dice.choice([0, 0, 1, 1, 1, 2, 3])
         elif kind == "graphic":
             albedo, shadows = flats.graphic(dice, size), dice.choice([0, 0, 0, 1])
+        elif kind == "draped" and dice.chance(0.25):
+            albedo, shadows = flats.patchwork(dice, size), dice.choice([0, 0, 1])
         elif kind == "wall" or (kind == "draped" and dice.chance(0.4)):
             albedo, shadows = flats.wall(dice, self.materials, size), dice.choice([0, 0, 0, 1, 1])
         else:
@@ -142,6 +145,30 @@ class Mixture:
         shading = shading / np.percentile(shading[1, ::4, ::4], 80)
         lit = lit * dice.log_uniform(0.7, 1.4) / (np.percentile(lit[1][cover >= cover.max() / 2], 80) + 1e-4)
         return Layers(albedo + (paint - albedo) * cover, shading + (lit - shading) * cover, ones[0])
+
+    def _props(self, dice: Dice, size: int, _: str) -> Layers:
+        """Things on a wall, a cloth or the ground, perhaps under a sky."""
+        ones, kind = np.ones((3, size, size), np.float32), dice.pick(plain=3, material=4, ground=2, patchwork=2)
+        if kind == "plain":
+            albedo = flats.mottled(dice, ones * dice.paint(white=2, pastel=2, earth=3, vivid=2)[:, None, None], 0.2)
+        elif kind == "material":
+            albedo = flats.texture(dice, self.materials, size, dice.pick(facade=2, any=2, floor=1))
+        else:
+            albedo = flats.ground(dice, self.materials, size) if kind == "ground" else flats.patchwork(dice, size)
+        shading = reliefs.bumps(dice, size) / 1.2 if dice.chance(0.9 if kind == "patchwork" else 0.2) else ones
+        heading, things = dice.angle(), []
+        if "object" in self.views and dice.chance(0.6):
+            things += props.scattered(dice, self._view(dice, size, "object"))
+        if not things or dice.chance(0.2):
+            things += [props.moulding(dice, albedo, heading) for _ in range(dice.count(1, 2))]
+        albedo, shading, weight = props.set_down(dice, Layers(albedo, shading, ones[0]), things, heading)
+        if dice.chance(0.2):
+            y, x = np.ogrid[:size, :size]
+            above = np.clip(size * dice.uniform(0, 0.4) + (x - size / 2) * dice.normal(0.5) - y, 0, 1, dtype="f4")
+            above *= 1 - np.max([thing.weight for thing in things], axis=0)
+            sky = flats.sky(dice, size) * dice.log_uniform(0.3, 1)
+            albedo, shading = albedo + (sky - albedo) * above, shading + (1 - shading) * above
+        return Layers(albedo, shading, weight)
 
     def _shadow(self, dice: Dice, size: int, soft: bool) -> Array:
         if "object" in self.views and dice.chance(0.3):

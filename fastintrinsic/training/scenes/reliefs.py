@@ -14,8 +14,8 @@ def bumps(dice: Dice, size: int) -> Array:
     grain = dice.log_uniform(2, 45)
     height = dice.noise(size, grain, dice.log_uniform(0.5, 2))
     height = soften(np.abs(height) * 1.5, 0.7) if dice.chance(0.3) else height
-    facing = _facing(height * (grain * dice.log_uniform(0.02, 0.05 + grain / 70)), dice.angle(), 1)
-    return facing + dice.light(-0.08, 0.12)[:, None, None] * dice.log_uniform(0.08, 0.6)
+    direct = facing(height * (grain * dice.log_uniform(0.02, 0.05 + grain / 70)), dice.angle(), 1)
+    return direct + dice.light(-0.08, 0.12)[:, None, None] * dice.log_uniform(0.08, 0.6)
 
 
 def facets(dice: Dice, size: int) -> Array:
@@ -37,7 +37,7 @@ def facets(dice: Dice, size: int) -> Array:
         height = dice.choice([np.minimum(height, other), np.maximum(height, other), (height + other) / 2])
     height = height * depth * (period * side * dice.log_uniform(0.05, 0.3))
     hollows = np.exp((height - soften(height, period * side / 6)) * (dice.uniform(0, 7) / (period * side)))
-    direct = _sunlit(dice, height) if dice.chance(0.3) else _facing(height, dice.angle(), dice.log_uniform(0.5, 2))
+    direct = _sunlit(dice, height) if dice.chance(0.3) else facing(height, dice.angle(), dice.log_uniform(0.5, 2))
     return resized(direct + dice.light(0, 0.06)[:, None, None] * hollows * dice.log_uniform(0.15, 1.5), size)
 
 
@@ -61,7 +61,7 @@ def strewn(dice: Dice, albedo: Array) -> tuple[Array, Array]:
     return albedo, soften(_sunlit(dice, height) + sky * hollows, 0.5)
 
 
-def _facing(height: Array, heading: float, slant: float) -> Array:
+def facing(height: Array, heading: float, slant: float) -> Array:
     """Direct light, 1 on level ground. `slant` is the tangent of the light's angle from the vertical."""
     down, right = np.gradient(height)
     towards = 1 + slant * (down * math.sin(heading) + right * math.cos(heading))
@@ -77,4 +77,4 @@ def _sunlit(dice: Dice, height: Array) -> Array:
     raised = height[rows, x] + (x * (math.hypot(1, shear) / slant)).astype(np.float32)
     buried = np.empty_like(raised)
     buried[rows, x] = np.maximum.accumulate(raised, axis=1) - raised
-    return _facing(height, math.atan(shear), slant) * np.clip(1.2 - buried * 2, 0, 1)
+    return facing(height, math.atan(shear), slant) * np.clip(1.2 - buried * 2, 0, 1)
