@@ -43,7 +43,7 @@ class Network(TreeMethod):
 
     model_class: ClassVar[type[Model]] = NetworkModel
     default_shading: ClassVar[str] = "color"
-    margin: ClassVar[int] = 48
+    margin: ClassVar[int] = 64
     blends_tiles: ClassVar[bool] = True
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:

@@ -31,12 +31,12 @@ SHARES = {
     "object": 15,
     "ground": 14,
     "page": 15,
-    "wall": 9,
-    "graphic": 5,
-    "draped": 4,
+    "wall": 11,
+    "graphic": 6,
+    "draped": 5,
     "relief": 4,
-    "figure": 5,
-    "props": 14,
+    "figure": 6,
+    "props": 12,
 }
 DETAIL = Plan(28, 6, 1, 0.01)
 DETAIL_SIDES = 96, 128, 128, 160, 192, 256  # of the network's picture, as the last trees meet it in pictures of 256

@@ -35,7 +35,7 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
 
     A picture that has been `shrunk` to its size is more often sharp and clean.
     """
-    balance = dice.light(dice.uniform(0.1, 0.6) * dice.chance(0.1), dice.log_uniform(0.02, 0.2))[:, None, None]
+    balance = dice.light(dice.uniform(0.1, 0.6) * dice.chance(0.15), dice.log_uniform(0.02, 0.2))[:, None, None]
     planes = np.concatenate([scene.albedo * scene.shading * balance, scene.albedo * balance], dtype=np.float32)
     planes = soften(
         planes, 0 if dice.chance(0.5 if shrunk else 0.2) else dice.log_uniform(0.35, 0.7 if shrunk else 1.2)

@@ -103,7 +103,7 @@ def wall(dice: Dice, materials: Materials, size: int) -> Array:
 
 def patchwork(dice: Dice, size: int) -> Array:
     """Patches in a few colours, each of which comes back elsewhere, as on printed cloth."""
-    grain, count = size * dice.log_uniform(0.06, 0.35), dice.count(2, 5)
+    grain, count = size * dice.log_uniform(0.06, 0.35), dice.count(3, 5)
     colors = np.stack([dice.paint(vivid=6, white=1.5, earth=1, black=0.7, pastel=1) for _ in range(count)], 1)
     albedo = soften(colors[:, np.argmax([dice.noise(size, grain) for _ in range(count)], axis=0)], 0.5)
     return mottled(dice, albedo, 0.4) if dice.chance(0.6) else albedo
@@ -111,12 +111,15 @@ def patchwork(dice: Dice, size: int) -> Array:
 
 def sky(dice: Dice, size: int) -> Array:
     """From overcast to deep blue or a sunset, with haze towards the horizon. A sky counts as paint."""
-    hue = np.array([-1, -0.4, 0], np.float32) if dice.chance(0.88) else np.array([0, -0.3, -0.7], np.float32)
+    hue = np.array([-1, -0.4, 0], np.float32) if dice.chance(0.8) else np.array([0, -0.3, -0.7], np.float32)
     depth = dice.uniform(0, 1.5) if dice.chance(0.6) else dice.uniform(1.5, 4)
     clear = _column(np.exp(hue * depth)) * dice.uniform(0.45, 1)
     haze = np.linspace(0, dice.uniform(0, 1.2) / max(1, depth), size, dtype=np.float32)[:, None]
     clouds = dice.fractal(size, size * dice.uniform(0.1, 0.35), 0.45) * dice.uniform(0, 1) + dice.uniform(-1.2, 0.3)
-    return 0.85 * (clear + (1 - clear) * np.minimum(clouds.clip(0) + haze, 1))
+    cover = np.minimum(clouds.clip(0) + haze, 1)
+    if dice.chance(0.35):  # clouds that are darker than the sky
+        return 0.85 * clear ** (1 + cover * dice.uniform(-0.7, 0.5)) * (1 - cover * dice.uniform(0.2, 0.7))
+    return 0.85 * (clear + (1 - clear) * cover)
 
 
 def marked(dice: Dice, albedo: Array) -> Array:
@@ -180,7 +183,7 @@ def page(dice: Dice, materials: Materials, size: int, picture: Array) -> Array:
             if kind in ("text", "heading") or (kind == "box" and dice.chance(0.4)):
                 cover = text(dice, size, size * dice.uniform(0.04, 0.2)) if kind == "heading" else printed
                 albedo[block] += (ink - albedo[block]) * cover[block]
-            if kind == "text" and dice.chance(0.2):  # on a tinted panel, or highlighted
+            if kind == "text" and dice.chance(0.27):  # on a tinted panel, or highlighted
                 albedo[block] *= _column(dice.paint(pastel=2, vivid=1, gray=1)) ** dice.uniform(0.3, 1)
             top += height + int(size * dice.log_uniform(0.004, 0.05))
     if dice.chance(0.15):  # one large figure, perhaps on an empty sheet

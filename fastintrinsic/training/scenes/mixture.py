@@ -100,12 +100,17 @@ class Mixture:
         if kind == "page" or (kind == "ground" and shadows and not soft):  # sunlight does not fall off
             faint = light.faint_part(shading)
             albedo, shading = albedo * faint, shading / faint
+        relief = np.ones_like(shading)
         if kind == "draped" and "still" in self.views and dice.chance(0.5):
             shading, shadows = soften(self._view(dice, size, "still").shading, dice.uniform(0, 1.5)), 0
-        elif dice.chance({"draped": 1, "wall": 0.3, "ground": 0.06, "page": 0.04}.get(kind, 0)):
-            shading = shading * reliefs.bumps(dice, size)
+        elif dice.chance({"draped": 1, "wall": 0.3, "ground": 0.14, "page": 0.04}.get(kind, 0)):
+            relief = reliefs.bumps(dice, size)
         for _ in range(shadows):
-            shading = shading * self._shadow(dice, size, soft)
+            shadow = self._shadow(dice, size, soft)
+            shading = shading * shadow
+            if dice.chance(0.6):  # bumps hardly show without direct light
+                relief = relief ** ((shadow[1] - 0.9 * shadow[1].min()) / (1 - 0.9 * shadow[1].min()))
+        shading = shading * relief
         if shadows and dice.chance(0.35):
             shading = light.with_bounced_color(dice, albedo, shading)
         return Layers(albedo, shading, np.ones((size, size), np.float32))

@@ -38,7 +38,7 @@ def moulding(dice: Dice, surface: Array, heading: float) -> Layers:
     if dice.chance(0.3):
         albedo = surface
     else:
-        albedo = np.broadcast_to(dice.paint(black=2, vivid=4, white=1, gray=1, earth=1)[:, None, None], surface.shape)
+        albedo = np.broadcast_to(dice.paint(black=2, vivid=4, white=1, gray=3, earth=1)[:, None, None], surface.shape)
     bevel = dice.log_uniform(0.6, size / 16)
     direct = reliefs.facing(soften(cover, bevel) * bevel * dice.uniform(0, 4), heading, 1)
     return Layers(albedo, (direct + dice.light(0, 0.08)[:, None, None] * dice.uniform(0.15, 0.8)) / 1.4, cover)
@@ -56,7 +56,7 @@ def scattered(dice: Dice, thing: Layers) -> list[Layers]:
         placed = _moved(np.pad(resized(planes, small), [(0, 0), *[(0, size - small)] * 2]), *(place - side / 2))
         albedo, shading = np.split(placed[:6] / np.maximum(placed[6], 1e-3), 2)
         if dice.chance(0.5):
-            albedo = np.broadcast_to(dice.paint(vivid=5, black=1, white=1, earth=1)[:, None, None], albedo.shape)
+            albedo = np.broadcast_to(dice.paint(vivid=5, black=2, gray=2, white=1)[:, None, None], albedo.shape)
         copies.append(Layers(albedo, shading, placed[6]))
         place, side = (place + (stride + dice.rng.normal(0, 0.1, 2)) * side) % size, side * dice.uniform(0.75, 1)
     return copies
