@@ -16,7 +16,7 @@ from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method, WorkingImage
-from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
+from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, working_picture
 from fastintrinsic.pipeline.edits.islands import OUTLIER, level_islands
 from fastintrinsic.pipeline.edits.page import paper_light
 from fastintrinsic.pipeline.edits.regions import Box, Region, as_cover, separate_boxes
@@ -94,7 +94,7 @@ def _ceiling(frame: FullImage) -> float:
 
 
 def _uneven_light(frame: FullImage, strength: float, options: Options, threads: int) -> FullShading:
-    picture = frame.picture_for(options.method, threads)
+    picture = working_picture(frame, options, threads)
     log_shading = estimate(frame, picture, options, threads)
     if frame.mask is None:
         log_shading -= np.median(log_shading[:, ::7, ::7])
@@ -121,7 +121,7 @@ def _mean_keeping_gains(frame: FullImage, log_shading: FullShading, ceiling: flo
 
 
 def _page_light(frame: FullImage, strength: float, options: Options, threads: int) -> FullShading:
-    picture = frame.picture_for(options.method, threads, EDIT_PIXELS)
+    picture = working_picture(frame, options, threads, EDIT_PIXELS)
     light = paper_light(picture, estimate(frame, picture, options, threads)) + np.float32(np.log(frame.peak))
     full = at_full_size(_gray_if_asked(light, options), frame, picture, options, threads)
     return full if strength == 1 else strength * all_of(full, threads)
@@ -146,7 +146,7 @@ def _without_shadows(
         box = _with_surroundings(part)
         frame = FullImage.of(Image(whole.pixels[box]), None if whole.mask is None else whole.mask[box], None, threads)
         local = dataclasses.replace(options, hints=options.hints and options.hints.cropped(box))
-        picture = frame.picture_for(options.method, threads, EDIT_PIXELS)
+        picture = working_picture(frame, options, threads, EDIT_PIXELS)
         drawn = shrink_planes((cover[None, *box] > 0).astype(np.float32), picture.inside.shape, threads)[0] > 0.5
         shadow = cast_shadow(picture, drawn, estimate(frame, picture, local, threads), threads)
         shadow = all_of(at_full_size(_gray_if_asked(shadow, options), frame, picture, options, threads), threads)

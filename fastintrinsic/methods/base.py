@@ -14,6 +14,8 @@ from fastintrinsic.kernels.solver.system import System
 from fastintrinsic.models.fields import Model
 from fastintrinsic.models.load import load_model
 
+Maps = dict[str, tuple[Array, Array]]
+
 
 @dataclass(frozen=True, eq=False)
 class WorkingImage:
@@ -41,7 +43,7 @@ class Evidence:
     """
 
     system: System
-    maps: dict[str, tuple[Array, Array]] = field(default_factory=dict)
+    maps: Maps = field(default_factory=dict)
     light_angle: float | None = None
     norm: str = "l2"
     iterations: int | None = None  # a fixed budget for the solve, which starts from the system's anchor
@@ -54,6 +56,7 @@ class Method:
 
     margin: ClassVar[int] = 32  # how much of a tileable picture is repeated around it
     blends_tiles: ClassVar[bool] = False  # solve that larger picture and blend its ends, instead of wrapping the solve
+    crops: ClassVar[bool] = False  # see only the box around a mask
     default_shading: ClassVar[str] = "gray"
 
     def working_size(self, pixels: int) -> int | None:

@@ -39,12 +39,14 @@ class Network(TreeMethod):
     `model` is a trained model or its path. The network sees the whole picture at about 256x256 pixels. Boosted
     trees then add detail at up to `max_pixels`; a lower value is faster and keeps less fine shading.
     By default, a picture of more than 960x540 pixels is shrunk to 640x360 for them.
+    With a mask, these sizes are those of the box around it.
     """
 
     model_class: ClassVar[type[Model]] = NetworkModel
     default_shading: ClassVar[str] = "color"
     margin: ClassVar[int] = 64
     blends_tiles: ClassVar[bool] = True
+    crops: ClassVar[bool] = True
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
         small = network_picture(picture, threads)

@@ -2,9 +2,10 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +21,8 @@ from fastintrinsic.kernels.imaging.resample import interpolate
 from fastintrinsic.kernels.imaging.tint import tinted
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD, METHOD_NAMES, settings_class
-from fastintrinsic.methods.base import Evidence, Method, WorkingImage
+from fastintrinsic.methods.base import Evidence, Maps, Method, WorkingImage
+from fastintrinsic.pipeline.close_up import canvas_size, close_up, maps_on_canvas, on_canvas
 from fastintrinsic.pipeline.full_image import FullImage, largest_channel
 from fastintrinsic.pipeline.hints import Hints, apply_hints
 from fastintrinsic.pipeline.result import Decomposition
@@ -53,6 +55,10 @@ class Options:
             raise TypeError(f"hints must be a Hints, not {type(hints).__name__}")
         settings = METHODS[method]() if isinstance(method, str) else method
         return cls(settings, shading or settings.default_shading, bool(tileable), hints)
+
+    @property
+    def crops(self) -> bool:
+        return self.method.crops and not self.tileable
 
 
 def decompose(
@@ -91,9 +97,16 @@ def decompose(
 
 def full_shading(frame: FullImage, options: Options, threads: int) -> tuple[FullShading, float]:
     """Log shading at the frame's size, and its `white_scale`."""
-    picture = frame.picture_for(options.method, threads)
+    picture = working_picture(frame, options, threads)
     log_shading = at_full_size(estimate(frame, picture, options, threads), frame, picture, options, threads)
     return log_shading, white_scale(frame, log_shading, threads)
+
+
+def working_picture(frame: FullImage, options: Options, threads: int, otherwise: int | None = None) -> WorkingImage:
+    """The picture at the method's working size or, if it sets none, at up to `otherwise` pixels."""
+    if options.crops and frame.mask is not None:
+        return frame.picture(canvas_size(frame.mask, options.method) or otherwise, threads)
+    return frame.picture(options.method.working_size(math.prod(frame.shape)) or otherwise, threads)
 
 
 def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads: int) -> Array:
@@ -101,10 +114,8 @@ def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads:
     if options.hints is not None:
         options.hints.check_shape(frame.shape)
     colored = options.shading == "color" and frame.pixels.shape[2] == 3
-    shown, wrap, margins = _posed(picture, options)
-    planes = _solved(options.method, shown, wrap, colored, threads)
-    if margins is not None:
-        planes = blend_ends(planes, margins)
+    pose = _posed(picture, options)
+    planes = pose.planes_back(_solved(options.method, pose.picture, pose.wraps, colored, threads))
     if len(planes) == 3:
         neutralise(planes, picture.inside)
     elif colored:
@@ -114,12 +125,23 @@ def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads:
     return apply_hints(planes, picture, options.hints, frame.mask, options.tileable, threads)
 
 
-def _posed(picture: WorkingImage, options: Options) -> tuple[WorkingImage, bool, tuple[int, int] | None]:
-    """The picture that the method is given, whether its solve wraps, and any margins that are to be blended instead."""
+class _Pose(NamedTuple):
+    """The picture that a method is given, and how its answers are brought back to the working picture."""
+
+    picture: WorkingImage
+    wraps: bool
+    planes_back: Callable[[Array], Array] = lambda planes: planes
+    maps_back: Callable[[Maps], Maps] = lambda maps: maps
+
+
+def _posed(picture: WorkingImage, options: Options) -> _Pose:
     if options.tileable and options.method.blends_tiles:
         larger, margins = with_margins(picture, options.method.margin)
-        return larger, False, margins
-    return picture, options.tileable, None
+        return _Pose(larger, False, lambda planes: blend_ends(planes, margins), lambda maps: middle_maps(maps, margins))
+    if options.crops:
+        box, borders = close_up(picture)
+        return _Pose(box, False, lambda planes: on_canvas(planes, borders), lambda maps: maps_on_canvas(maps, borders))
+    return _Pose(picture, options.tileable)
 
 
 def _solved(method: Method, picture: WorkingImage, tileable: bool, colored: bool, threads: int) -> Array:
@@ -163,6 +185,6 @@ def layers(
 
 
 def _explain(frame: FullImage, options: Options, threads: int) -> Evidence:
-    shown, wrap, margins = _posed(frame.picture_for(options.method, threads), options)
-    evidence = judge(options.method, shown, wrap, True, threads)
-    return evidence if margins is None else dataclasses.replace(evidence, maps=middle_maps(evidence.maps, margins))
+    pose = _posed(working_picture(frame, options, threads), options)
+    evidence = judge(options.method, pose.picture, pose.wraps, True, threads)
+    return dataclasses.replace(evidence, maps=pose.maps_back(evidence.maps))

@@ -15,7 +15,7 @@ from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import fill_outside
 from fastintrinsic.kernels.imaging.resample import shrink
 from fastintrinsic.kernels.imaging.tones import LARGEST, clamp
-from fastintrinsic.methods.base import Method, WorkingImage
+from fastintrinsic.methods.base import WorkingImage
 
 PEAK_PERCENTILE = 99
 SAMPLES = 8192  # pixels behind each percentile
@@ -73,10 +73,6 @@ class FullImage:
     @property
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
-
-    def picture_for(self, method: Method, threads: int, otherwise: int | None = None) -> WorkingImage:
-        """The picture at the method's working size or, if it sets none, at up to `otherwise` pixels."""
-        return self.picture(method.working_size(math.prod(self.shape)) or otherwise, threads)
 
     def picture(self, most_pixels: int | None, threads: int) -> WorkingImage:
         """The image divided by `peak`, and shrunk if it has more than `most_pixels`."""

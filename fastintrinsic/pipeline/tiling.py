@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastintrinsic.checks import Array
-from fastintrinsic.methods.base import WorkingImage
+from fastintrinsic.methods.base import Maps, WorkingImage
 
 MARGIN_PIXELS = 1 << 18  # beside a thin strip, the margins shrink to hold about this many
 
@@ -17,7 +17,7 @@ def with_margins(picture: WorkingImage, margin: int) -> tuple[WorkingImage, tupl
     return WorkingImage(np.pad(picture.planes, ((0, 0), *margins), "wrap"), mask, picture.jpeg), (top, left)
 
 
-def middle_maps(maps: dict[str, tuple[Array, Array]], margins: tuple[int, int]) -> dict[str, tuple[Array, Array]]:
+def middle_maps(maps: Maps, margins: tuple[int, int]) -> Maps:
     """The maps of a picture `with_margins`, cut to the derivatives of the picture itself and those that wrap."""
     top, left = margins
     return {

@@ -33,9 +33,9 @@ class Mixture:
     def draw(self, dice: Dice, size: int, shares: Mapping[str, float], shrunk: bool = False) -> ImageWithTruth:
         """`shares` weighs the kinds in TRACED, and page, ground, wall, graphic, draped, relief, figure and props."""
         kind = dice.pick(**{kind: share for kind, share in shares.items() if kind not in TRACED or kind in self.views})
-        builders = dict.fromkeys(TRACED, self._traced)
-        builders |= {"relief": self._relief, "figure": self._figure, "props": self._props}
-        albedo, shading, weight = builders.get(kind, self._flat)(dice, size, kind)
+        composed = {"relief": self._relief, "figure": self._figure, "props": self._props}
+        plain = self._traced if kind in TRACED else self._flat
+        albedo, shading, weight = composed[kind](dice, size) if kind in composed else plain(dice, size, kind)
         if kind in ("room", "yard", "still", "draped", "figure") and dice.chance(0.25):
             shading = light.with_sheen(dice, albedo, shading)
         if kind != "object" and dice.chance(0.03):
@@ -115,7 +115,7 @@ class Mixture:
             shading = light.with_bounced_color(dice, albedo, shading)
         return Layers(albedo, shading, np.ones((size, size), np.float32))
 
-    def _relief(self, dice: Dice, size: int, _: str) -> Layers:
+    def _relief(self, dice: Dice, size: int) -> Layers:
         albedo = dice.paint(white=4, gray=1, pastel=1, earth=2, vivid=1)[:, None, None] * np.ones((size, size), "f4")
         if dice.chance(0.5):
             albedo = painted(dice, flats.mottled(dice, albedo, 0.1), dice.chance(0.15))
@@ -125,7 +125,7 @@ class Mixture:
             albedo, shading = reliefs.strewn(dice, flats.mottled(dice, albedo, 0.25))
         return Layers(albedo, shading * light.smooth_light(dice, size), np.ones((size, size), np.float32))
 
-    def _figure(self, dice: Dice, size: int, _: str) -> Layers:
+    def _figure(self, dice: Dice, size: int) -> Layers:
         """An object or a skyline before a sky, a plain backdrop, or a scene that is out of focus."""
         ones, behind = np.ones((3, size, size), np.float32), dice.pick(sky=4, plain=3, blurred=3)
         if behind == "blurred" and "yard" in self.views:
@@ -144,14 +144,14 @@ class Mixture:
             lit = front.shading + front.shading.mean() * fill
             cover = np.clip(2 * soften(front.weight, 0.7) - 1, 0, 1) * front.weight
         else:
-            paint, lit = self._relief(dice, size, "")[:2]
+            paint, lit = self._relief(dice, size)[:2]
             ridge = dice.fractal(size, size / dice.uniform(1, 4), 0.4) * size * dice.uniform(0.01, 0.2)
             cover = np.clip(np.arange(size, dtype=np.float32)[:, None] - size * dice.uniform(0.2, 0.7) + ridge, 0, 1)
         shading = shading / np.percentile(shading[1, ::4, ::4], 80)
         lit = lit * dice.log_uniform(0.7, 1.4) / (np.percentile(lit[1][cover >= cover.max() / 2], 80) + 1e-4)
         return Layers(albedo + (paint - albedo) * cover, shading + (lit - shading) * cover, ones[0])
 
-    def _props(self, dice: Dice, size: int, _: str) -> Layers:
+    def _props(self, dice: Dice, size: int) -> Layers:
         """Things on a wall, a cloth or the ground, perhaps under a sky."""
         ones, kind = np.ones((3, size, size), np.float32), dice.pick(plain=3, material=4, ground=2, patchwork=2)
         if kind == "plain":
