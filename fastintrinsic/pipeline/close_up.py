@@ -11,6 +11,7 @@ RIM = 8  # pixels that are left around the mask
 LARGEST_CANVAS = 1920 * 1080  # beyond this, the empty part would cost more than the object
 
 Borders = tuple[tuple[int, int], ...]  # how many rows are cut above and below, and how many columns left and right
+NO_BORDERS = (0, 0), (0, 0)
 
 
 def _empty_borders(mask: Array) -> Borders:
@@ -20,17 +21,21 @@ def _empty_borders(mask: Array) -> Borders:
 
 def canvas_size(mask: Array, method: Method) -> int | None:
     """The working size of the whole picture, at which the box has the method's own."""
-    box = math.prod(side - sum(cut) for side, cut in zip(mask.shape, _empty_borders(mask), strict=True))
+    box = math.prod(side - sum(ends) for side, ends in zip(mask.shape, _empty_borders(mask), strict=True))
     most = method.working_size(box)
     return most and min(most * mask.size // box, max(most, LARGEST_CANVAS))
 
 
 def close_up(picture: WorkingImage) -> tuple[WorkingImage, Borders]:
     if picture.mask is None:
-        return picture, ((0, 0), (0, 0))
+        return picture, NO_BORDERS
     borders = _empty_borders(picture.mask)
-    box = [slice(before, side - after) for side, (before, after) in zip(picture.mask.shape, borders, strict=True)]
-    return WorkingImage(picture.planes[:, *box].copy(), picture.mask[*box].copy(), picture.jpeg), borders
+    return WorkingImage(cut(picture.planes, borders), cut(picture.mask, borders), picture.jpeg), borders
+
+
+def cut(planes: Array, borders: Borders) -> Array:
+    (top, bottom), (left, right) = borders
+    return np.ascontiguousarray(planes[..., top : planes.shape[-2] - bottom, left : planes.shape[-1] - right])
 
 
 def on_canvas(planes: Array, borders: Borders) -> Array:
