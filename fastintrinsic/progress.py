@@ -7,8 +7,13 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
+def can_show(wanted: bool) -> bool:
+    """A program without a console has no stream to draw on."""
+    return wanted and sys.stderr is not None
+
+
 def progress_bar(items: Iterable[Item], label: str, shown: bool, total: int | None = None) -> Iterable[Item]:
-    if not shown or sys.stderr is None:
+    if not can_show(shown):
         return items
     from tqdm import tqdm
 

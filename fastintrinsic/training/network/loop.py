@@ -17,6 +17,7 @@ from tqdm import tqdm
 from fastintrinsic.checks import Array
 from fastintrinsic.io.atomic import replacing
 from fastintrinsic.models.boosted import BoostedModel
+from fastintrinsic.progress import can_show
 from fastintrinsic.training.network.layers import ShadingNetwork
 from fastintrinsic.training.network.loss import loss
 from fastintrinsic.training.network.optimiser import Optimiser
@@ -60,7 +61,8 @@ def fit(
         shrink = 1 / max(1, float(nn.utils.get_total_norm(found)) / 2)
         return [gradient.mul_(shrink) for gradient in found], float(error)
 
-    bar = tqdm(None, "network", schedule.samples, initial=seen, unit="samples", disable=not progress, mininterval=1)
+    hidden = not can_show(progress)
+    bar = tqdm(None, "network", schedule.samples, initial=seen, unit="samples", disable=hidden, mininterval=1)
     try:
         with bar, _workers(threads) as (makers, learners):
             samples = Samples(make, trees, seed, makers)
