@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 READY: Any = "CAW"  # what kernels need of an array, for np.require: C order, aligned, writable
 PathLike = str | os.PathLike[str]
+Box = tuple[slice, slice]  # rows and columns
+WHOLE: Box = slice(None), slice(None)
 
 
 def real_array(name: str, value: ArrayLike, shape: tuple[int | None, ...], *, finite: bool = True) -> Array:

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, PathLike, number
+from fastintrinsic.checks import Array, Box, PathLike, number
 from fastintrinsic.color import Image, is_hdr
 from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike, as_image
@@ -16,10 +16,10 @@ from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method, WorkingImage
-from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate, working_picture
+from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
 from fastintrinsic.pipeline.edits.islands import OUTLIER, level_islands
 from fastintrinsic.pipeline.edits.page import paper_light
-from fastintrinsic.pipeline.edits.regions import Box, Region, as_cover, separate_boxes
+from fastintrinsic.pipeline.edits.regions import Region, as_cover, separate_boxes
 from fastintrinsic.pipeline.edits.shadow import cast_shadow
 from fastintrinsic.pipeline.full_image import FullImage
 from fastintrinsic.pipeline.hints import Hints
@@ -61,7 +61,7 @@ def delight(
         return _copy(image, linear, threads)
     if region is not None:
         return _without_shadows(_copy(image, linear, threads), region, mask, strength, options, threads)
-    frame = FullImage.of(image, mask, linear, threads)
+    frame = options.framed(FullImage.of(image, mask, linear, threads))
     if page:
         log_shading, gains = _page_light(frame, strength, options, threads), NO_GAINS
         ceiling = 1.0 if strength == 1 else _ceiling(frame)
@@ -94,20 +94,20 @@ def _ceiling(frame: FullImage) -> float:
 
 
 def _uneven_light(frame: FullImage, strength: float, options: Options, threads: int) -> FullShading:
-    picture = working_picture(frame, options, threads)
+    picture = frame.picture_for(options.method, threads)
     log_shading = estimate(frame, picture, options, threads)
-    if frame.mask is None:
+    if (mask := frame.shown_mask) is None:
         log_shading -= np.median(log_shading[:, ::7, ::7])
     else:
-        log_shading = level_islands(log_shading, picture, frame.mask, options.tileable, threads)
+        log_shading = level_islands(log_shading, picture, mask, options.tileable, threads)
         picture = WorkingImage(picture.planes)  # the padding has its shading already
     log_shading *= strength
     return at_full_size(log_shading, frame, picture, options, threads)
 
 
 def _mean_keeping_gains(frame: FullImage, log_shading: FullShading, ceiling: float, threads: int) -> Array:
-    step = (frame.shape[0] * frame.shape[1] // MEAN_PIXELS) | 1
     rows = np.arange(frame.shape[0]) if frame.mask is None else np.flatnonzero(frame.mask.any(axis=1))
+    step = (len(rows) * frame.shape[1] // MEAN_PIXELS) | 1
     rows = rows[min(step, len(rows)) // 2 :: step]
     pixels, light = frame.pixels[rows], rows_of(log_shading, rows, threads)
     mask, out, gains = None if frame.mask is None else frame.mask[rows], np.empty_like(pixels), NO_GAINS.copy()
@@ -121,7 +121,7 @@ def _mean_keeping_gains(frame: FullImage, log_shading: FullShading, ceiling: flo
 
 
 def _page_light(frame: FullImage, strength: float, options: Options, threads: int) -> FullShading:
-    picture = working_picture(frame, options, threads, EDIT_PIXELS)
+    picture = frame.picture_for(options.method, threads, EDIT_PIXELS)
     light = paper_light(picture, estimate(frame, picture, options, threads)) + np.float32(np.log(frame.peak))
     full = at_full_size(_gray_if_asked(light, options), frame, picture, options, threads)
     return full if strength == 1 else strength * all_of(full, threads)
@@ -146,7 +146,7 @@ def _without_shadows(
         box = _with_surroundings(part)
         frame = FullImage.of(Image(whole.pixels[box]), None if whole.mask is None else whole.mask[box], None, threads)
         local = dataclasses.replace(options, hints=options.hints and options.hints.cropped(box))
-        picture = working_picture(frame, options, threads, EDIT_PIXELS)
+        picture = frame.picture_for(options.method, threads, EDIT_PIXELS)
         drawn = shrink_planes((cover[None, *box] > 0).astype(np.float32), picture.inside.shape, threads)[0] > 0.5
         shadow = cast_shadow(picture, drawn, estimate(frame, picture, local, threads), threads)
         shadow = all_of(at_full_size(_gray_if_asked(shadow, options), frame, picture, options, threads), threads)

@@ -56,7 +56,7 @@ class Method:
 
     margin: ClassVar[int] = 32  # how much of a tileable picture is repeated around it
     blends_tiles: ClassVar[bool] = False  # solve that larger picture and blend its ends, instead of wrapping the solve
-    crops: ClassVar[bool] = False  # see only the box around a mask
+    crops: ClassVar[bool] = False  # see only the box around a still picture's mask
     default_shading: ClassVar[str] = "gray"
 
     def working_size(self, pixels: int) -> int | None:

@@ -39,7 +39,7 @@ class Network(TreeMethod):
     `model` is a trained model or its path. The network sees the whole picture at about 256x256 pixels. Boosted
     trees then add detail at up to `max_pixels`; a lower value is faster and keeps less fine shading.
     By default, a picture of more than 960x540 pixels is shrunk to 640x360 for them.
-    With a mask, these sizes are those of the box around it.
+    For a still picture with a mask, unless it tiles, these sizes are those of the box around the mask.
     """
 
     model_class: ClassVar[type[Model]] = NetworkModel

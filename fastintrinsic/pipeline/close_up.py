@@ -1,47 +1,27 @@
 """The box around a mask. A method that is shown only this spends all its pixels on the object."""
 
-import math
-
 import numpy as np
 
-from fastintrinsic.checks import Array
-from fastintrinsic.methods.base import Maps, Method, WorkingImage
+from fastintrinsic.checks import Array, Box
+from fastintrinsic.methods.base import Maps
 
-RIM = 8  # pixels that are left around the mask
-LARGEST_CANVAS = 1920 * 1080  # beyond this, the empty part would cost more than the object
-
-Borders = tuple[tuple[int, int], ...]  # how many rows are cut above and below, and how many columns left and right
-NO_BORDERS = (0, 0), (0, 0)
+RIM, LEAST_RIM = 0.02, 8  # left around the mask: as a share of its longer side, and in pixels
 
 
-def _empty_borders(mask: Array) -> Borders:
-    used = (np.asarray(mask.any(axis=axis)) for axis in (1, 0))
-    return tuple((max(0, int(line.argmax()) - RIM), max(0, int(line[::-1].argmax()) - RIM)) for line in used)
+def box_around(mask: Array) -> Box:
+    rows, columns = (np.flatnonzero(mask.any(axis=axis))[[0, -1]].tolist() for axis in (1, 0))
+    rim = max(LEAST_RIM, round(RIM * max(rows[1] - rows[0], columns[1] - columns[0])))
+
+    def widened(ends: list[int], length: int) -> slice:
+        return slice(max(0, ends[0] - rim), min(length, ends[1] + 1 + rim))
+
+    return widened(rows, mask.shape[0]), widened(columns, mask.shape[1])
 
 
-def canvas_size(mask: Array, method: Method) -> int | None:
-    """The working size of the whole picture, at which the box has the method's own."""
-    box = math.prod(side - sum(ends) for side, ends in zip(mask.shape, _empty_borders(mask), strict=True))
-    most = method.working_size(box)
-    return most and min(most * mask.size // box, max(most, LARGEST_CANVAS))
-
-
-def close_up(picture: WorkingImage) -> tuple[WorkingImage, Borders]:
-    if picture.mask is None:
-        return picture, NO_BORDERS
-    borders = _empty_borders(picture.mask)
-    return WorkingImage(cut(picture.planes, borders), cut(picture.mask, borders), picture.jpeg), borders
-
-
-def cut(planes: Array, borders: Borders) -> Array:
-    (top, bottom), (left, right) = borders
-    return np.ascontiguousarray(planes[..., top : planes.shape[-2] - bottom, left : planes.shape[-1] - right])
-
-
-def on_canvas(planes: Array, borders: Borders) -> Array:
-    """A close-up's planes, continued across the borders that were cut."""
-    return np.pad(planes, ((0, 0), *borders), "edge") if np.any(borders) else planes
-
-
-def maps_on_canvas(maps: Maps, borders: Borders) -> Maps:
+def maps_on_canvas(maps: Maps, box: Box, shown: tuple[int, ...], canvas: tuple[int, int]) -> Maps:
+    """The maps of a `box` that was shrunk to `shown`, with zeros for the rest of the canvas, at that scale."""
+    borders = [
+        tuple(round(empty * size / (side.stop - side.start)) for empty in (side.start, length - side.stop))
+        for side, size, length in zip(box, shown, canvas, strict=True)
+    ]
     return {name: (np.pad(down, borders), np.pad(right, borders)) for name, (down, right) in maps.items()}

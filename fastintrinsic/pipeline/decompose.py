@@ -2,15 +2,14 @@
 
 import dataclasses
 import functools
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, PathLike
+from fastintrinsic.checks import WHOLE, Array, PathLike
 from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike
 from fastintrinsic.kernels.imaging.enlarge import Enlarged, FullShading, samples_of
@@ -21,8 +20,8 @@ from fastintrinsic.kernels.imaging.resample import interpolate
 from fastintrinsic.kernels.imaging.tint import tinted
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD, METHOD_NAMES, settings_class
-from fastintrinsic.methods.base import Evidence, Maps, Method, WorkingImage
-from fastintrinsic.pipeline.close_up import canvas_size, close_up, maps_on_canvas, on_canvas
+from fastintrinsic.methods.base import Evidence, Method, WorkingImage
+from fastintrinsic.pipeline.close_up import box_around, maps_on_canvas
 from fastintrinsic.pipeline.full_image import FullImage, largest_channel
 from fastintrinsic.pipeline.hints import Hints, apply_hints
 from fastintrinsic.pipeline.result import Decomposition
@@ -56,9 +55,11 @@ class Options:
         settings = METHODS[method]() if isinstance(method, str) else method
         return cls(settings, shading or settings.default_shading, bool(tileable), hints)
 
-    @property
-    def crops(self) -> bool:
-        return self.method.crops and not self.tileable
+    def framed(self, frame: FullImage) -> FullImage:
+        """The frame with the box that the method is to be shown."""
+        if frame.mask is None or self.tileable or not self.method.crops:
+            return frame
+        return dataclasses.replace(frame, box=box_around(frame.mask))
 
 
 def decompose(
@@ -97,16 +98,10 @@ def decompose(
 
 def full_shading(frame: FullImage, options: Options, threads: int) -> tuple[FullShading, float]:
     """Log shading at the frame's size, and its `white_scale`."""
-    picture = working_picture(frame, options, threads)
+    frame = options.framed(frame)
+    picture = frame.picture_for(options.method, threads)
     log_shading = at_full_size(estimate(frame, picture, options, threads), frame, picture, options, threads)
     return log_shading, white_scale(frame, log_shading, threads)
-
-
-def working_picture(frame: FullImage, options: Options, threads: int, otherwise: int | None = None) -> WorkingImage:
-    """The picture at the method's working size or, if it sets none, at up to `otherwise` pixels."""
-    if options.crops and frame.mask is not None:
-        return frame.picture(canvas_size(frame.mask, options.method) or otherwise, threads)
-    return frame.picture(options.method.working_size(math.prod(frame.shape)) or otherwise, threads)
 
 
 def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads: int) -> Array:
@@ -114,34 +109,25 @@ def estimate(frame: FullImage, picture: WorkingImage, options: Options, threads:
     if options.hints is not None:
         options.hints.check_shape(frame.shape)
     colored = options.shading == "color" and frame.pixels.shape[2] == 3
-    pose = _posed(picture, options)
-    planes = pose.planes_back(_solved(options.method, pose.picture, pose.wraps, colored, threads))
+    shown, wrap, margins = _posed(picture, options)
+    planes = _solved(options.method, shown, wrap, colored, threads)
+    if margins is not None:
+        planes = blend_ends(planes, margins)
     if len(planes) == 3:
         neutralise(planes, picture.inside)
     elif colored:
         planes = add_tint(planes[0], picture)
     if options.hints is None:
         return planes
-    return apply_hints(planes, picture, options.hints, frame.mask, options.tileable, threads)
+    return apply_hints(planes, picture, options.hints.cropped(frame.box), frame.shown_mask, options.tileable, threads)
 
 
-class _Pose(NamedTuple):
-    """The picture that a method is given, and how its answers are brought back to the working picture."""
-
-    picture: WorkingImage
-    wraps: bool
-    planes_back: Callable[[Array], Array] = lambda planes: planes
-    maps_back: Callable[[Maps], Maps] = lambda maps: maps
-
-
-def _posed(picture: WorkingImage, options: Options) -> _Pose:
+def _posed(picture: WorkingImage, options: Options) -> tuple[WorkingImage, bool, tuple[int, int] | None]:
+    """The picture that the method is given, whether its solve wraps, and any margins that are to be blended instead."""
     if options.tileable and options.method.blends_tiles:
         larger, margins = with_margins(picture, options.method.margin)
-        return _Pose(larger, False, lambda planes: blend_ends(planes, margins), lambda maps: middle_maps(maps, margins))
-    if options.crops:
-        box, borders = close_up(picture)
-        return _Pose(box, False, lambda planes: on_canvas(planes, borders), lambda maps: maps_on_canvas(maps, borders))
-    return _Pose(picture, options.tileable)
+        return larger, False, margins
+    return picture, options.tileable, None
 
 
 def _solved(method: Method, picture: WorkingImage, tileable: bool, colored: bool, threads: int) -> Array:
@@ -159,7 +145,7 @@ def at_full_size(
         return log_shading
     if picture.mask is not None:
         log_shading = fill_outside(weighted(log_shading, picture.mask), threads)
-    return Enlarged(log_shading, picture.brightness, frame.pixels, frame.peak, options.tileable)
+    return Enlarged(log_shading, picture.brightness, frame.pixels, frame.peak, options.tileable, frame.box)
 
 
 def white_scale(frame: FullImage, log_shading: FullShading, threads: int = 1) -> float:
@@ -185,6 +171,9 @@ def layers(
 
 
 def _explain(frame: FullImage, options: Options, threads: int) -> Evidence:
-    pose = _posed(working_picture(frame, options, threads), options)
-    evidence = judge(options.method, pose.picture, pose.wraps, True, threads)
-    return dataclasses.replace(evidence, maps=pose.maps_back(evidence.maps))
+    frame = options.framed(frame)
+    shown, wrap, margins = _posed(frame.picture_for(options.method, threads), options)
+    evidence = judge(options.method, shown, wrap, True, threads)
+    maps = evidence.maps if margins is None else middle_maps(evidence.maps, margins)
+    maps = maps if frame.box == WHOLE else maps_on_canvas(maps, frame.box, shown.inside.shape, frame.shape)
+    return dataclasses.replace(evidence, maps=maps)

@@ -8,14 +8,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, boolean_mask
+from fastintrinsic.checks import WHOLE, Array, Box, boolean_mask
 from fastintrinsic.color import Tags
 from fastintrinsic.io.read import ImageLike, as_image
 from fastintrinsic.kernels.imaging.percentile import percentile
 from fastintrinsic.kernels.imaging.pyramid import fill_outside
 from fastintrinsic.kernels.imaging.resample import shrink
 from fastintrinsic.kernels.imaging.tones import LARGEST, clamp
-from fastintrinsic.methods.base import WorkingImage
+from fastintrinsic.methods.base import Method, WorkingImage
 
 PEAK_PERCENTILE = 99
 SAMPLES = 8192  # pixels behind each percentile
@@ -33,6 +33,7 @@ class FullImage:
     sampled: Array  # their values
     peak: float
     tags: Tags
+    box: Box = WHOLE  # the part that a method is shown
 
     @classmethod
     def of(cls, image: ImageLike, mask: ArrayLike | None, linear: bool | None, threads: int) -> Self:
@@ -74,12 +75,20 @@ class FullImage:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    @property
+    def shown_mask(self) -> Array | None:
+        return None if self.mask is None else np.ascontiguousarray(self.mask[self.box])
+
+    def picture_for(self, method: Method, threads: int, otherwise: int | None = None) -> WorkingImage:
+        """The picture at the method's working size or, if it sets none, at up to `otherwise` pixels."""
+        return self.picture(method.working_size(self.pixels[*self.box, 0].size) or otherwise, threads)
+
     def picture(self, most_pixels: int | None, threads: int) -> WorkingImage:
-        """The image divided by `peak`, and shrunk if it has more than `most_pixels`."""
-        height, width = self.shape
+        """The box divided by `peak`, and shrunk if it has more than `most_pixels`."""
+        height, width = self.pixels[self.box].shape[:2]
         scale = math.sqrt(min(1, (most_pixels or math.inf) / (height * width)))
         shape = max(1, round(height * scale)), max(1, round(width * scale))
-        planes = shrink(self.pixels, self.mask, self.peak, shape, threads)
+        planes = shrink(self.pixels, self.mask, self.peak, shape, threads, self.box)
         if self.mask is None:
             return WorkingImage(planes, None, self.jpeg)
         return WorkingImage(fill_outside(planes, threads), planes[-1] > 0, self.jpeg)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import Array, Box
 from fastintrinsic.io.painted import read_labels
 from fastintrinsic.kernels.imaging.pyramid import blur, fill_outside, weighted
 from fastintrinsic.kernels.runtime.threads import map_threads
@@ -59,7 +59,7 @@ class Hints:
                     f"{name} has shape {labels.shape} but the image is {shape}; paint on a copy of the same size"
                 )
 
-    def cropped(self, box: tuple[slice, slice]) -> "Hints":
+    def cropped(self, box: Box) -> "Hints":
         return Hints(*(None if labels is None else labels[box] for labels in (self.same_material, self.same_light)))
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fastintrinsic.training.scenes import props
 from fastintrinsic.training.scenes.dice import Dice
-from fastintrinsic.training.scenes.layers import load_view, save_view
+from fastintrinsic.training.scenes.layers import Layers, load_view, save_view
 from fastintrinsic.training.scenes.materials import PATTERNS, Materials
 from fastintrinsic.training.scenes.mixture import Mixture
 
@@ -21,6 +22,20 @@ def test_flat_photographs_are_seeded_and_have_a_physical_truth(mixture, kind):
         assert photo.image.shape == photo.shading.shape == (3, 64, 64)
         assert np.isfinite(np.log(photo.shading)).all()
         assert 0 < np.percentile(photo.image / photo.shading, 90) < 1.5
+
+
+def test_copies_of_a_traced_object_are_set_down_with_their_shadows():
+    disc, ones = np.float32(np.hypot(*np.indices((64, 64)) - 32) < 20), np.ones((3, 64, 64), np.float32)
+    shadowed = 0
+    for seed in range(12):
+        things = props.scattered(Dice(seed), Layers(0.5 * ones, 40 * ones, disc))
+        covered = np.max([thing.weight for thing in things], axis=0)
+        albedo, shading, _ = props.set_down(Dice(seed), Layers(0.3 * ones, ones, ones[0]), things, 0)
+        assert covered.max() > 0.99
+        assert np.isfinite(np.log(albedo * shading)).all()
+        beside = (covered < 0.01) & (np.maximum(covered, np.roll(covered, 2, 1)) > 0.5)
+        shadowed += np.median(shading[1][beside]) < 0.7 * np.median(shading[1][covered > 0.99])
+    assert shadowed >= 8
 
 
 def test_a_view_survives_its_file(tmp_path):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import WHOLE, Array, Box
 from fastintrinsic.kernels.imaging.pixels import load_pixels
 from fastintrinsic.kernels.runtime.elementary import log
 from fastintrinsic.kernels.runtime.jit import helper, kernel
@@ -29,10 +29,13 @@ FITS = 4
 class Enlarged:
     """Planes of log `shading` at the size of `pixels`, computed only where and when they are asked for.
 
-    `brightness` is the channel mean of `pixels / peak` at the size of the shading, which is no larger.
+    `brightness` is the channel mean of `pixels[box] / peak` at the size of the shading, which is no larger.
+    Outside the box, the fits at its border go on.
     """
 
-    def __init__(self, shading: Array, brightness: Array, pixels: Array, peak: float, wrap: bool) -> None:
+    def __init__(
+        self, shading: Array, brightness: Array, pixels: Array, peak: float, wrap: bool, box: Box = WHOLE
+    ) -> None:
         self.shape = len(shading), *pixels.shape[:2]
         height, width = brightness.shape
         small = empty((len(shading) + 1, height + 2 * BORDER, width + 2 * BORDER + 2 * LANES))
@@ -42,7 +45,8 @@ class Enlarged:
         for lines, length in (small[:, BORDER:-BORDER].T, width), (small.swapaxes(0, 1), height):
             for line in *range(-BORDER, 0), *range(length, length + BORDER):
                 lines[BORDER + line] = lines[BORDER + (line % length if wrap else min(max(line, 0), length - 1))]
-        places = *_between(height, self.shape[1]), *_between(width, self.shape[2])
+        rows, columns = range(self.shape[1]), range(self.shape[2])
+        places = *_between(height, rows[box[0]], len(rows)), *_between(width, columns[box[1]], len(columns))
         self.pixels, self._source = pixels, (small, 1 / (3 * peak), *places)
 
     def __len__(self) -> int:
@@ -105,9 +109,9 @@ def strips_of(log_shading: FullShading, start: int, stop: int) -> Iterator[tuple
 
 
 @functools.lru_cache(maxsize=16)
-def _between(shorter: int, length: int) -> tuple[Array, Array]:
+def _between(shorter: int, covered: range, length: int) -> tuple[Array, Array]:
     """For each large pixel, the small one before it (counting from one outside) and the share of the next."""
-    place = (np.arange(length + LANES).clip(0, length - 1) + 0.5) * shorter / length + 0.5
+    place = ((np.arange(length + LANES) - covered.start).clip(0, len(covered) - 1) + 0.5) * shorter / len(covered) + 0.5
     return place.astype(np.int32), (place % 1).astype(np.float32)
 
 

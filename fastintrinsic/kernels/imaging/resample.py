@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import WHOLE, Array, Box
 from fastintrinsic.kernels.imaging.pixels import mask_bytes
 from fastintrinsic.kernels.runtime.jit import kernel
 from fastintrinsic.kernels.runtime.memory import empty
@@ -36,10 +36,13 @@ class Taps(NamedTuple):
     shares: Array  # (taps, output cells)
 
 
-def shrink(pixels: Array, mask: Array | None, peak: float, shape: tuple[int, int], threads: int) -> Array:
-    """Area means of `pixels / peak` at `shape`, as three planes. With a mask: masked sums, then its cover."""
+def shrink(
+    pixels: Array, mask: Array | None, peak: float, shape: tuple[int, int], threads: int, box: Box = WHOLE
+) -> Array:
+    """Area means of `pixels[box] / peak` at `shape`, as three planes. With a mask: masked sums, then its cover."""
     out, channels = empty((3 + (mask is not None), *shape)), pixels.shape[2]
-    taps = _area_taps(pixels.shape[0], shape[0]), _area_taps(pixels.shape[1], shape[1])
+    rows, columns = (range(length)[side] for length, side in zip(pixels.shape, box, strict=False))
+    taps = _area_taps(len(rows), shape[0], rows.start), _area_taps(len(columns), shape[1], columns.start)
     _resample(pixels[None], *taps, out[:channels], threads, mask, 1 / peak, BRIGHTEST)
     out[channels:3] = out[0]
     if mask is not None:
@@ -94,12 +97,12 @@ def _linear_taps(length: int, other: int) -> Taps:
 
 
 @functools.lru_cache(maxsize=16)
-def _area_taps(length: int, shorter: int) -> Taps:
+def _area_taps(length: int, shorter: int, start: int = 0) -> Taps:
     edges = np.arange(shorter + 1) * length / shorter
     first = edges[:-1].astype(np.intp)
     cells = first + np.arange((np.ceil(edges[1:]) - first).max())[:, None]
     overlap = np.minimum(cells + 1, edges[1:]) - np.maximum(cells, edges[:-1])
-    return _padded(first, np.maximum(overlap, 0) * shorter / length)
+    return _padded(first + start, np.maximum(overlap, 0) * shorter / length)
 
 
 @kernel

@@ -7,7 +7,6 @@ from fastintrinsic.kernels.imaging.resample import shrink_planes
 from fastintrinsic.kernels.solver.grid import edges_inside
 from fastintrinsic.kernels.solver.parts import label_parts
 from fastintrinsic.methods.base import WorkingImage
-from fastintrinsic.pipeline.close_up import NO_BORDERS, close_up, cut, on_canvas
 from fastintrinsic.pipeline.edits.planes import dilate, logarithm, nearest
 
 OUTLIER = 8  # times the picture's peak: a hot pixel or the sun, which has no say in the mean colour
@@ -24,8 +23,6 @@ def level_islands(log_shading: Array, picture: WorkingImage, mask: Array, tileab
     `mask` is at full size, where islands that touch at the picture's size are still apart.
     """
     cores = shrink_planes(mask[None].astype(np.float32), picture.inside.shape, threads)[0] > 0.999
-    picture, borders = (picture, NO_BORDERS) if tileable else close_up(picture)
-    cores, log_shading = cut(cores, borders), cut(log_shading, borders)
     cores |= picture.inside & ~dilate(cores, 5)  # islands too thin to have one
     wy, wx = (edges.astype(np.float32) for edges in edges_inside(cores, tileable))
     islands = label_parts(wy, wx)[0][cores]
@@ -44,7 +41,7 @@ def level_islands(log_shading: Array, picture: WorkingImage, mask: Array, tileab
     shifts = np.log(after / before) if len(light) == 3 else np.log(after.sum(axis=0) / before.sum(axis=0))[None]
     light += (shifts - np.log(_evening_gains(before, grain, areas))).astype(np.float32).take(islands, axis=1)
     rows, columns = nearest(cores)[1]
-    return on_canvas(light.take((np.cumsum(cores) - 1).take(rows * cores.shape[1] + columns), axis=1), borders)
+    return light.take((np.cumsum(cores) - 1).take(rows * cores.shape[1] + columns), axis=1)
 
 
 def _grain(brightness: Array, cores: Array) -> Array:

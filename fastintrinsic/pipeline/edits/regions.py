@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import READY, Array, PathLike
+from fastintrinsic.checks import READY, Array, Box, PathLike
 from fastintrinsic.io.painted import read_cover
 
 Region = ArrayLike | PathLike
-Box = tuple[slice, slice]
 
 
 def as_cover(region: Region, shape: tuple[int, ...], name: str = "region") -> Array:

@@ -12,7 +12,6 @@ from fastintrinsic.kernels.runtime.ahead import Once
 from fastintrinsic.kernels.video.motion import warp
 from fastintrinsic.methods.base import Method, WorkingImage
 from fastintrinsic.methods.network import Network, network_picture, network_shape, shrink_mask
-from fastintrinsic.pipeline.close_up import close_up
 from fastintrinsic.pipeline.shading import without_black
 from fastintrinsic.pipeline.video.match import match, tones_of
 
@@ -63,7 +62,6 @@ class Keyframes:
         """The method for a video's next frame. The frames may then be judged in any order, or at once."""
         if type(self._method) is not Network:
             return self._method
-        picture = close_up(picture)[0]  # as the method will be shown it
         shape = tuple(side // 2 for side in network_shape(picture))
         # Finer differences are left to the trees.
         (brightness,) = blur(shrink_planes(picture.brightness[None], shape, threads), 1.0)

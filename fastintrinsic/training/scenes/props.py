@@ -48,7 +48,10 @@ def scattered(dice: Dice, thing: Layers) -> list[Layers]:
     """Smaller copies of a masked object, in a row or anywhere, some of them painted anew."""
     size = len(thing.weight)
     lit = thing.shading / (np.percentile(thing.shading[1][thing.weight >= thing.weight.max()], 75) + 1e-4)
-    planes = np.array([*thing.albedo, *(lit + dice.uniform(0.03, 0.4)), np.ones_like(thing.weight)]) * thing.weight
+    planes = (
+        np.array([*thing.albedo, *(lit.clip(0, 3) + dice.uniform(0.03, 0.4)), np.ones_like(thing.weight)])
+        * thing.weight
+    )
     side, place = size * dice.log_uniform(0.25, 0.85), dice.rng.uniform(0.2, 0.8, 2) * size
     stride, copies = dice.rng.normal(0, 0.6, 2), []
     for _ in range(dice.count(1, int(1.8 * size / side))):

@@ -143,3 +143,15 @@ def test_retinex(shape, channels):
     for axis, expected in enumerate(twin.retinex_paint(image, 0.05, 0.5, 1.2)):
         assert_allclose(paint[axis], expected, atol=1e-5)
         assert_allclose(paint[axis] + light[axis], np.diff(logs[0], axis=axis))
+
+
+def test_a_box_is_shrunk_and_enlarged_as_its_crop_is(rng):
+    pixels, mask, box = rng.random((70, 90, 3), np.float32), rng.random((70, 90)) > 0.2, np.s_[9:60, 21:83]
+    crop, shading = pixels[box].copy(), rng.random((3, 20, 27), np.float32)
+    small = resample.shrink(pixels, mask, 2.0, (20, 27), 1, box)
+    assert_allclose(small, resample.shrink(crop, mask[box].copy(), 2.0, (20, 27), 1), atol=1e-6)
+    placed = enlarge.all_of(enlarge.Enlarged(shading, small[0], pixels, 2.0, False, box), 1)
+    assert_allclose(
+        placed[:, *box], enlarge.all_of(enlarge.Enlarged(shading, small[0], crop, 2.0, False), 1), atol=1e-6
+    )
+    assert 0 <= placed.min() < placed.max() <= 1
