@@ -183,3 +183,14 @@ def test_the_evidence_of_a_tileable_result_is_what_was_solved():
 def test_only_a_large_picture_is_shrunk_by_default(method):
     assert [method().working_size(pixels) for pixels in (999, 960 * 540, 1920 * 1080)] == [999, 960 * 540, 640 * 360]
     assert method(max_pixels=960 * 540).working_size(1920 * 1080) == 960 * 540
+
+
+@pytest.mark.parametrize("sky", [[0.16, 0.2, 0.3], [0.3, 0.34, 0.45]])
+def test_a_hard_tinted_shadow_leaves_no_coloured_line(sky):
+    y, x = np.indices((540, 960))
+    beyond = np.hypot(y - 300, x - 450) - 190
+    ground = np.exp(0.08 * scenes.noise(y.shape, 1))[..., None] * [0.5, 0.42, 0.33]
+    paint = fi.decompose(scenes.photo(ground, scenes.paint(scenes.smooth(beyond < 0, 0.6), sky, 1))).reflectance
+    warmth = np.log(paint[..., 0] / paint[..., 2])
+    inner, outer = (warmth[abs(beyond - distance) < 1].mean() for distance in (-2.5, 2.5))
+    assert abs(outer - inner) < 0.35 * np.log(sky[2] / sky[0])

@@ -8,12 +8,14 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
+from torch.nn import functional
 
 from fastintrinsic.models.network import INPUT, OUTPUT
-from fastintrinsic.training.network.fields import double
+from fastintrinsic.training.network.fields import double, halve
 from fastintrinsic.training.network.layers import ShadingNetwork
 
 PREFIX, HALF = "network.", ".half"
+LEAST_VARIANCE = 0.003  # of log shading. Flatter light says nothing about how its colour follows it
 
 
 class _Deployed(nn.Module):
@@ -24,9 +26,18 @@ class _Deployed(nn.Module):
         self.network = network
 
     def forward(self, inputs: Tensor) -> Tensor:
-        brightness, estimates, slopes, odds, _ = self.network(inputs)
+        brightness, estimates, odds, _ = self.network(inputs)
+        slopes = _tint_slopes(estimates[0])
         offsets = estimates[0][:, 1:] - slopes * estimates[0][:, :1]
         return torch.cat([brightness, double(torch.cat([offsets, slopes, odds], 1))], 1)
+
+
+def _tint_slopes(estimate: Tensor) -> Tensor:
+    """How warmth and green follow the brightness nearby. They then get its sharp edges, and leave no coloured line."""
+    moments = halve(torch.cat([estimate, estimate * estimate[:, :1]], 1))
+    means, products = functional.avg_pool2d(moments, 3, 1, 1, count_include_pad=False).split([3, 3], 1)
+    variance, shared = (products - means * means[:, :1]).split([1, 2], 1)
+    return double(shared / (variance + LEAST_VARIANCE))
 
 
 def to_graph(network: ShadingNetwork) -> bytes:

@@ -24,7 +24,6 @@ EMBEDDING = 10
 class Prediction(NamedTuple):
     brightness: Tensor  # of the log shading, at the picture's size
     estimates: list[Tensor]  # at a half of that size, a quarter, and so on
-    tint_slopes: Tensor  # how the light's warmth and green change with its brightness, at half size
     odds: Tensor  # the log odds that finer detail is shading, at half size
     mismatch: Tensor  # in training: how far true reflectance differs among the pixels that were pooled
 
@@ -66,8 +65,8 @@ def _cues(planes: Tensor, estimate: Tensor) -> Tensor:
     return _packed(_scaled(torch.cat(cues, 1), 0.6, 2, 4, 1, 1, 1, 2, 4, *[1] * 8))
 
 
-def _share_out(planes: Tensor, estimate: Tensor, outputs: Tensor, pull: float) -> tuple[Tensor, Tensor]:
-    """A better estimate, and the shares behind it.
+def _share_out(planes: Tensor, estimate: Tensor, outputs: Tensor, pull: float) -> Tensor:
+    """A better estimate.
 
     Each derivative of shading becomes a mixture of the estimate's, the trees', the picture's, and none at all.
     """
@@ -84,7 +83,7 @@ def _share_out(planes: Tensor, estimate: Tensor, outputs: Tensor, pull: float) -
         (chosen, tinted, slopes), (offered, colored, plain) = between.split([3, 1, 2], 1), steps.split([3, 2, 2], 1)
         brightness = total(chosen * offered, 3)
         targets.append(torch.cat([brightness, tinted * colored + chosen[:, 2:] * plain + slopes * brightness], 1))
-    return estimate + integrate(targets[0], targets[1], pull), gates
+    return estimate + integrate(targets[0], targets[1], pull)
 
 
 class _Attention(nn.Module):
@@ -199,7 +198,7 @@ class ShadingNetwork(nn.Module):
             estimate = double(estimates[0])
             features, outputs = self.scales[level](features, encoded[level], _cues(planes[level], estimate))
             outputs, offsets = outputs.contiguous().split([6, 3], 1)
-            estimate, gates = _share_out(planes[level], estimate, outputs, 0.015)
+            estimate = _share_out(planes[level], estimate, outputs, 0.015)
             if level:
                 estimate = estimate + _scaled(offsets, 0.15, 0.05, 0.02)
             if level in (1, 2):
@@ -215,4 +214,4 @@ class ShadingNetwork(nn.Module):
         options = torch.cat([trees, logs[:, :1]], 1) - smooth
         targets = [total(torch.add(*ends(shares, axis)) * change(options, axis), 2) for axis in (0, 1)]
         brightness = smooth + integrate(targets[0], targets[1], 0.04)
-        return Prediction(brightness, estimates, gates[:, 4:], offsets[:, 2:] * 2, mismatch)
+        return Prediction(brightness, estimates, offsets[:, 2:] * 2, mismatch)
