@@ -93,11 +93,11 @@ def wall(dice: Dice, materials: Materials, size: int) -> Array:
     plain = np.broadcast_to(_column(dice.paint()), (3, size, size))
     albedo = texture(dice, materials, size, dice.pick(facade=2, cloth=1)) if dice.chance(0.4) else plain
     albedo = _weathered(dice, albedo) if dice.chance(0.7) else albedo
-    if dice.chance(0.5):
+    if dice.chance(0.42):
         return painted(dice, albedo, dice.count(1, 4))
     grain = (albedo / albedo.mean(axis=(1, 2), keepdims=True)) ** min(1, dice.uniform(0, 1.5))
     paint = _column(dice.paint(black=6, vivid=2, white=1, gray=2) * dice.light(-0.05, 0.15)) * grain
-    cover = scrawl(dice, size) if dice.chance(0.45) else handwriting(dice, size)
+    cover = scrawl(dice, size) if dice.chance(0.58) else handwriting(dice, size)
     return painted(dice, albedo + (paint - albedo) * cover, dice.count(0, 1))
 
 

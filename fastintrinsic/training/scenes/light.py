@@ -16,9 +16,9 @@ GREEN = np.array([-0.5, 1, -0.5], np.float32)  # in log colour, as fluorescent t
 
 def outline(dice: Dice, size: int) -> Array:
     """Where the shadow of something out of view falls."""
-    kind = dice.pick(limbs=5, wall=2, polygons=1.5, blobs=2.5, foliage=0.8, lines=0.3, streaks=1)
+    kind = dice.pick(limbs=5, wall=2, polygons=1.5, blobs=3.2, foliage=0.8, lines=0.3, streaks=1)
     if kind == "blobs":
-        return blobs(dice, size, size * dice.uniform(0.3, 1.2), dice.uniform(-0.3, 0.8), dice.uniform(0.02, 0.35))
+        return blobs(dice, size, size * dice.log_uniform(0.14, 1.2), dice.uniform(-0.3, 0.8), dice.uniform(0, 0.3))
     if kind == "foliage":
         return blobs(dice, size, size * dice.uniform(0.08, 0.5), dice.uniform(-0.5, 0.8), dice.uniform(0.4, 0.7))
     if kind == "streaks":

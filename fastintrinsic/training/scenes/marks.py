@@ -159,7 +159,7 @@ def scrawl(dice: Dice, size: int) -> Array:
         knots = centre + dice.rng.uniform(-1, 1, (dice.count(3, 6), 2)) * reach
         path = ndimage.gaussian_filter1d(np.repeat(knots, 10, axis=0), 5, axis=0)
         ImageDraw.Draw(sheet).line(path.ravel().tolist(), 255, int(width + 1), "curve")
-    return soften(np.asarray(sheet.reduce(2), np.float32) / 255, width * dice.log_uniform(0.01, 0.12))
+    return soften(np.asarray(sheet.reduce(2), np.float32) / 255, width * dice.log_uniform(0.015, 0.15))
 
 
 def painted(dice: Dice, albedo: Array, coats: int, colorful: bool = False) -> Array:
