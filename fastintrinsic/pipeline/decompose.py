@@ -159,7 +159,7 @@ def at_full_size(
         return log_shading
     if picture.mask is not None:
         log_shading = fill_outside(weighted(log_shading, picture.mask), threads)
-    return Enlarged(log_shading, picture.brightness, frame.pixels, frame.peak, options.tileable)
+    return Enlarged(log_shading, picture.brightness, frame.pixels, frame.peak, options.tileable, threads)
 
 
 def white_scale(frame: FullImage, log_shading: FullShading, threads: int = 1) -> float:

@@ -32,13 +32,20 @@ class Enlarged:
     `brightness` is the channel mean of `pixels / peak` at the size of the shading, which is no larger.
     """
 
-    def __init__(self, shading: Array, brightness: Array, pixels: Array, peak: float, wrap: bool) -> None:
+    def __init__(
+        self, shading: Array, brightness: Array, pixels: Array, peak: float, wrap: bool, threads: int = 1
+    ) -> None:
         self.shape = len(shading), *pixels.shape[:2]
         height, width = brightness.shape
         small = empty((len(shading) + 1, height + 2 * BORDER, width + 2 * BORDER + 2 * LANES))
         inner, beyond = small[:, BORDER:-BORDER, BORDER : BORDER + width], width + 2 * BORDER
-        inner[:-1], small[..., beyond:] = shading, 0
-        np.log(brightness + np.float32(GUIDE_FLOOR), out=inner[-1])
+
+        def fill(start: int, stop: int) -> None:
+            inner[:-1, start:stop] = shading[:, start:stop]
+            np.log(brightness[start:stop] + np.float32(GUIDE_FLOOR), out=inner[-1, start:stop])
+
+        run_bands(fill, (height, width), threads)
+        small[..., beyond:] = 0
         for lines, length in (small[:, BORDER:-BORDER].T, width), (small.swapaxes(0, 1), height):
             for line in *range(-BORDER, 0), *range(length, length + BORDER):
                 lines[BORDER + line] = lines[BORDER + (line % length if wrap else min(max(line, 0), length - 1))]

@@ -71,7 +71,8 @@ def _resample(
 ) -> Array:
     """Filter `min(stack * scale, ceiling) * mask`, of shape (N, H, W, C), into N * C planes."""
     _, height, width, channels = stack.shape
-    source = stack.reshape(len(stack), height, width * channels), _OWNERS[channels], mask_bytes(mask), scale, ceiling
+    inside = None if mask is None else mask_bytes(mask)  # None compiles a faster loop than an empty mask would
+    source = stack.reshape(len(stack), height, width * channels), _OWNERS[channels], inside, scale, ceiling
 
     def run(start: int, stop: int) -> None:
         row = np.zeros(channels * (width + len(columns.shares)) + LANES, np.float32)
@@ -106,7 +107,7 @@ def _area_taps(length: int, shorter: int) -> Taps:
 def _filter(
     stack: Array,
     owners: Array,
-    mask: Array,
+    mask: Array | None,
     scale: float,
     ceiling: float,
     first_y: Array,
@@ -128,7 +129,7 @@ def _filter(
                 for tap in range(min(len(shares_y), height - top)):
                     value = cast(load_some(stack, (plane, top + tap, x), values - x), np.float32)
                     value = min(value * scale, ceiling)
-                    if len(mask):
+                    if mask is not None:
                         inside = cast(load_some(mask, (top + tap, pixel), mask.shape[1] - pixel), np.float32)
                         value *= permute(inside, load(owners, phase))
                     total += value * shares_y[tap, y]
