@@ -120,8 +120,6 @@ def judge_scale(
     return Evidence(system, {"final": (vertical[2], horizontal[2])} if explain else {}, iterations=ITERATIONS)
 
 
-def judge_stage(
-    scale: Scale, stage: Stage, prior: Array, explain: bool, threads: int, odds: Array = NO_ODDS
-) -> Evidence:
+def judge_stage(scale: Scale, stage: Stage, prior: Array, explain: bool, threads: int) -> Evidence:
     context = describe(scale.planes, prior, scale.inside, threads)
-    return judge_scale(context, scale, stage, prior, explain, threads, odds)
+    return judge_scale(context, scale, stage, prior, explain, threads)

@@ -1,7 +1,9 @@
 """The default method: a small network corrects the trees at a coarse scale, and more trees add the fine detail."""
 
 import dataclasses
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -10,8 +12,12 @@ import numpy as np
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.enlarge import Enlarged, all_of
 from fastintrinsic.kernels.imaging.resample import interpolate, shrink_planes
+from fastintrinsic.kernels.runtime.ahead import Once
+from fastintrinsic.kernels.runtime.threads import run_together
+from fastintrinsic.kernels.trees.context import Context, describe
+from fastintrinsic.kernels.trees.shares import describe_early
 from fastintrinsic.methods.base import Evidence, WorkingImage
-from fastintrinsic.methods.boosted import TreeMethod, judge_stage, lit_level, pyramid, through_stages
+from fastintrinsic.methods.boosted import LARGEST_UNSHRUNK, TreeMethod, judge_scale, lit_level, pyramid, through_stages
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.models.fields import Model
 from fastintrinsic.models.network import NetworkModel
@@ -49,17 +55,26 @@ class Network(TreeMethod):
     crops: ClassVar[bool] = True
 
     def judge(self, picture: WorkingImage, explain: bool, threads: int) -> Evidence:
-        small = network_picture(picture, threads)
-        guide = _guide(self.answer(small, threads), small, picture, threads)
-        (scale,) = pyramid(picture, 0, threads)
+        small, (scale,) = network_picture(picture, threads), pyramid(picture, 0, threads)
+        early: list[Context] = []
+
+        def meanwhile() -> None:
+            brightness = picture.brightness  # which the picture keeps
+            if brightness.size <= LARGEST_UNSHRUNK:  # or this would outlast the network
+                early.append(describe_early(*scale))
+
+        guide = _guide(self.answer(small, threads, meanwhile), small, picture, threads)
+        context = describe(scale.planes, guide.log_shading, scale.inside, threads, *early)
         stage = self.chosen_model().detail.stages[0]
-        evidence = judge_stage(scale, stage, guide.log_shading, explain, threads, guide.odds)
+        evidence = judge_scale(context, scale, stage, guide.log_shading, explain, threads, guide.odds)
         return dataclasses.replace(evidence, iterations=ITERATIONS, tint=guide.tint)
 
-    def answer(self, small: WorkingImage, threads: int) -> Array:
-        """The network's planes for a picture of its own size."""
+    def answer(self, small: WorkingImage, threads: int, meanwhile: Callable[[], None] = lambda: None) -> Array:
+        """The network's planes for a picture of its own size. It takes one thread; an idle one calls `meanwhile`."""
         model = self.chosen_model()
-        return model.run(network_input(small, model.trees, threads))
+        light = Once(functools.partial(model.run, network_input(small, model.trees, threads)))
+        run_together(lambda member: meanwhile() if member else light.start(), min(threads, 2), lambda: None)
+        return light.result()
 
 
 def guidance(model: NetworkModel, picture: WorkingImage, pixels: int, threads: int) -> Guide:

@@ -307,6 +307,29 @@ def total(_: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def pack(_: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    """Four int32 vectors end to end as int8, saturated."""
+    result = VectorType(types.int8, BYTE_LANES)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def narrowed(kind: str, low: Any, high: Any) -> Any:
+            narrower = ir.VectorType(ir.IntType(low.type.element.width // 2), 2 * low.type.count)
+            function = ir.FunctionType(narrower, [low.type] * 2), f"llvm.x86.avx2.packss{kind}"
+            return builder.call(cgutils.get_or_insert_function(builder.module, *function), [low, high])
+
+        if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM would put the lanes back in order after each step
+            mixed = narrowed("wb", narrowed("dw", *values[:2]), narrowed("dw", *values[2:]))
+            return shuffle(builder, mixed, mixed, [k % 4 + k // 8 * 4 + k // 4 % 2 * 16 for k in range(BYTE_LANES)])
+        halves = [shuffle(builder, values[k], values[k + 1], list(range(2 * LANES))) for k in (0, 2)]
+        whole = shuffle(builder, halves[0], halves[1], list(range(BYTE_LANES)))
+        for name, limit in ("smax", -128), ("smin", 127):
+            whole = call(builder, f"llvm.{name}.v{BYTE_LANES}i32", whole, whole.type([limit] * BYTE_LANES))
+        return builder.trunc(whole, context.get_value_type(result))
+
+    return result(first, second, third, fourth), emit
+
+
+@intrinsic
 def look_up(_: Any, table: Any, indices: Any) -> Any:
     """`table[indices]` for bytes from 0 to 15. `table` holds its sixteen entries twice over."""
 

@@ -46,10 +46,14 @@ class Context(NamedTuple):
     softer: Array  # the first three, blurred more
     near: Array  # cell planes, blurred
     far: Array
+    kept: Array = np.zeros((0, 0, 0, 0, 0), np.int8)  # the codes of the picture's features, if they were found early
 
 
-def describe(planes: Array, prior: Array, inside: Array, threads: int) -> Context:
-    """From (3, H, W) linear planes, (H, W) log shading so far, and the mask as float32."""
+def describe(planes: Array, prior: Array, inside: Array, threads: int, early: Context | None = None) -> Context:
+    """From (3, H, W) linear planes, (H, W) log shading so far, and the mask as float32.
+
+    `early` is their context under any other prior. It is taken over, which saves time and changes no result.
+    """
     height, width = prior.shape
     sums = np.zeros((2, HUES, HUES), np.float32)
     _count_palette(planes, prior, inside, 1 + prior.size // PALETTE_PIXELS, sums)
@@ -59,12 +63,20 @@ def describe(planes: Array, prior: Array, inside: Array, threads: int) -> Contex
     sharp = empty((5, height + 2 * MARGIN, whole_vectors(width) + 2 * MARGIN), np.float32)
     run_bands(_pixel_planes, sharp.shape[1:], threads, planes, prior, palette, sharp)
     cells = np.zeros((STATISTICS, -(-height // CELL), whole_vectors(-(-width // CELL))), np.float32)
-    run_bands(_cell_sums, (cells.shape[1], CELL * width), threads, planes, sharp, inside, cells)
+    run_bands(_cell_sums, (cells.shape[1], CELL * width), threads, planes, sharp, inside, early is None, cells)
+    if early is None:
+        return Context(
+            sharp, blur(sharp[:4], 1.0, threads, 2), blur(sharp[:3], 2.4, threads, 5), *_around(cells, threads)
+        )
+    early.soft[PALETTE] = blur(sharp[PALETTE, None], 1.0, threads, 2)
+    early.near[SHADED], early.far[SHADED] = _around(cells[SHADED, None], threads)
+    return early._replace(sharp=sharp)
+
+
+def _around(cells: Array, threads: int) -> tuple[Array, Array]:
     middle = halve(cells)
     far = double(double(blur(halve(middle), 1.2), middle.shape[1:]), cells.shape[1:])
-    return Context(
-        sharp, blur(sharp[:4], 1.0, threads, 2), blur(sharp[:3], 2.4, threads, 5), blur(cells, 1.0, threads, 2), far
-    )
+    return blur(cells, 1.0, threads, 2), far
 
 
 @helper
@@ -129,7 +141,8 @@ def _slopes(planes: Array, at: int, row: int, weight: Vector) -> tuple[Vector, V
 
 
 @kernel
-def _cell_sums(planes: Array, sharp: Array, inside: Array, cells: Array, start: int, stop: int) -> None:
+def _cell_sums(planes: Array, sharp: Array, inside: Array, whole: bool, cells: Array, start: int, stop: int) -> None:
+    """Unless `whole`, only SHADED is summed."""
     height, width = inside.shape
     row, plane = sharp.shape[2], sharp.shape[1] * sharp.shape[2]
     for cell in range(start, stop):
@@ -138,13 +151,15 @@ def _cell_sums(planes: Array, sharp: Array, inside: Array, cells: Array, start: 
             for y in range(CELL * cell, min(CELL * cell + CELL, height)):
                 at = (y + MARGIN) * row + x + MARGIN
                 weight = load_some(inside, (y, x), width - x)
+                sa, sb = _slopes(sharp, at + PRIOR * plane, row, weight * 0.5**0.5)
+                shaded += math.sqrt(sa * sa + sb * sb)
+                if not whole:
+                    continue
                 la, lb = _slopes(sharp, at, row, weight * 0.5**0.5)
                 ua, ub = _slopes(sharp, at + WARMTH * plane, row, weight * 0.5**0.5)
                 va, vb = _slopes(sharp, at + GREEN * plane, row, weight * 0.5**0.5)
                 light, warm, green = la * la + lb * lb, ua * ua + ub * ub, va * va + vb * vb
                 count, size, chroma = count + weight, size + math.sqrt(light), chroma + math.sqrt(warm + green)
-                sa, sb = _slopes(sharp, at + PRIOR * plane, row, weight * 0.5**0.5)
-                shaded += math.sqrt(sa * sa + sb * sb)
                 lu, lv = lu + la * ua + lb * ub, lv + la * va + lb * vb
                 uu, uv, vv = uu + warm, uv + ua * va + ub * vb, vv + green
                 r, g, b = _channels(planes, y, x)

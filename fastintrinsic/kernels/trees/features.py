@@ -15,8 +15,8 @@ from fastintrinsic.kernels.runtime.simd import (
     LANES,
     Vector,
     cast,
-    join,
     load,
+    pack,
     reinterpret,
     store,
     weave,
@@ -45,7 +45,8 @@ from fastintrinsic.kernels.trees.context import (
 )
 
 CELL_FEATURES = 6
-FEATURES = CELL_FEATURES + 50
+PICTURE_FEATURES = 39  # these come next, and do not depend on the prior
+FEATURES = CELL_FEATURES + PICTURE_FEATURES + 11
 # What the features of a derivative need from its cell, for near and then for far neighbourhoods.
 MEAN_LIGHT, MEAN_CHROMA, ON_WARMTH, ON_GREEN, BRIGHT_SIDE = range(5)
 SURROUNDINGS = 5
@@ -83,12 +84,11 @@ def _put(codes: Array, k: int, x: int, code: Vector) -> int:
 
 
 @helper
-def narrow(wide: Array, codes: Array, x: int) -> None:
-    for k in range(CELL_FEATURES, FEATURES):
+def narrow(wide: Array, codes: Array, x: int, features: range) -> None:
+    for k in features:
         at = k * BYTE_LANES
-        first, second = load(wide, at), load(wide, at + LANES)
-        whole = join(join(first, second), join(load(wide, at + 2 * LANES), load(wide, at + 3 * LANES)))
-        store(codes, (k, x), max(cast(min(max(whole, -128), 127), np.int8), 0))
+        whole = pack(load(wide, at), load(wide, at + LANES), load(wide, at + 2 * LANES), load(wide, at + 3 * LANES))
+        store(codes, (k, x), max(whole, 0))
 
 
 @helper
@@ -181,7 +181,7 @@ def _blurred_features(
 
 
 @helper
-def edge_features(
+def picture_features(
     sharp: Array, soft: Array, softer: Array, around: Array, y: int, axis: int, columns: range, codes: Array
 ) -> None:
     """The codes of the derivatives along `axis` from some `columns` of row `y`. `around` is their surroundings."""
@@ -189,12 +189,7 @@ def edge_features(
     along, across = (1, row) if axis else (row, 1)
     for x in columns:
         at = (y + MARGIN) * row + x + MARGIN
-        warmth, green, palette, prior = (
-            at + WARMTH * plane,
-            at + GREEN * plane,
-            at + PALETTE * plane,
-            at + PRIOR * plane,
-        )
+        warmth, green = at + WARMTH * plane, at + GREEN * plane
         g1, side1, light1, chroma1 = _blurred_features(soft, at, along, across, codes, CELL_FEATURES, x)
         g2, side2, light2, chroma2 = _blurred_features(softer, at, along, across, codes, CELL_FEATURES + 7, x)
 
@@ -235,13 +230,25 @@ def edge_features(
             k = _put(codes, k, x, _signed(explained * g1, g1 * g1))
         near, far = load(around, (BRIGHT_SIDE, x)), load(around, (SURROUNDINGS + BRIGHT_SIDE, x))
         k = _put(codes, k, x, _signed(near - far, zeros(np.float32) + 0.2))
-        k = _put(codes, k, x, _signed(level - near, slope * 2))
+        _put(codes, k, x, _signed(level - near, slope * 2))
 
-        # What the coarser scale made of it, and of its colour elsewhere in the picture.
+
+@helper
+def prior_features(sharp: Array, soft: Array, softer: Array, y: int, axis: int, columns: range, codes: Array) -> None:
+    """The rest: what the coarser scale made of those derivatives, and of their colours elsewhere in the picture."""
+    row, plane = sharp.shape[2], sharp.shape[1] * sharp.shape[2]
+    along, across = (1, row) if axis else (row, 1)
+    for x in columns:
+        at = (y + MARGIN) * row + x + MARGIN
+        palette, prior = at + PALETTE * plane, at + PRIOR * plane
+        g, level, wide = step(sharp, at, along, 0), _middle(sharp, at, along), step(soft, at, along, 3)
+        size, sign = abs(g), where(g < 0, -1, zeros(np.float32) + 1)
+        (g1, side1), (g2, side2) = _gradient(soft, at, along, across), _gradient(softer, at, along, across)
+        light1, light2 = g1 * g1 + side1 * side1, g2 * g2 + side2 * side2
         s, s_side = _gradient(sharp, prior, along, across)
         m, m_side = _gradient(soft, palette, along, across)
         paint = level - _middle(sharp, prior, along)
-        k = _put(codes, k, x, _signed(s * sign, size * 0.5))
+        k = _put(codes, CELL_FEATURES + PICTURE_FEATURES, x, _signed(s * sign, size * 0.5))
         k = _put(codes, k, x, _size(s * s + s_side * s_side))
         k = _put(codes, k, x, _signed(s * g2 + s_side * side2, light2))
         k = _put(codes, k, x, _signed(s * g1 + s_side * side1, light1 * 0.5))

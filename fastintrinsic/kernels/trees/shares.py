@@ -17,19 +17,31 @@ from fastintrinsic.checks import Array
 from fastintrinsic.kernels.runtime.elementary import logistic
 from fastintrinsic.kernels.runtime.jit import kernel
 from fastintrinsic.kernels.runtime.memory import empty
+from fastintrinsic.kernels.runtime.prefetch import prefetch
 from fastintrinsic.kernels.runtime.simd import (
     BYTE_LANES,
     LANES,
     cast,
     load,
     load_some,
+    store,
     store_some,
     where,
     whole_vectors,
 )
 from fastintrinsic.kernels.runtime.threads import run_bands
-from fastintrinsic.kernels.trees.context import CELL, MARGIN, PRIOR, Context
-from fastintrinsic.kernels.trees.features import FEATURES, SURROUNDINGS, cell_features, edge_features, narrow, step
+from fastintrinsic.kernels.trees.context import CELL, MARGIN, PRIOR, Context, describe
+from fastintrinsic.kernels.trees.features import (
+    CELL_FEATURES,
+    FEATURES,
+    PICTURE_FEATURES,
+    SURROUNDINGS,
+    cell_features,
+    narrow,
+    picture_features,
+    prior_features,
+    step,
+)
 from fastintrinsic.kernels.trees.forest import BLOCK, LEAF_UNIT, NO_FOREST, Forest, score
 
 DOUBT = 0.045
@@ -57,6 +69,15 @@ def sample_features(context: Context, inside: Array, picks: Array) -> Array:
     """The (FEATURES, n) codes of some derivatives, given as sorted flat indices into (H, 2 axes, W)."""
     nothing = np.empty((0, 0, 0), np.float32)
     return _run(context, inside, NO_ODDS, Stage(NO_FOREST, NO_FOREST, 0), (nothing, nothing), picks, 1)
+
+
+def describe_early(planes: Array, inside: Array) -> Context:
+    """What can be done before the prior is known, on one thread. `describe` finishes it."""
+    height, width = inside.shape
+    kept = empty((height, 2, -(-width // BYTE_LANES), PICTURE_FEATURES, BYTE_LANES), np.int8)
+    context = describe(planes, inside, inside, 1)._replace(kept=kept)  # any prior will do
+    sample_features(context, inside, np.zeros(0, np.int64))
+    return context
 
 
 def _run(
@@ -102,6 +123,7 @@ def _judge(
     softer: Array,
     near: Array,
     far: Array,
+    kept: Array,
     inside: Array,
     odds: Array,
     forests: tuple[tuple[Array, Array], ...],
@@ -117,14 +139,26 @@ def _judge(
     start: int,
     stop: int,
 ) -> None:
-    width = inside.shape[1]
+    """A run without `outs` fills `kept`, unless that is empty, and a run with them reads it."""
+    width, last = inside.shape[1], CELL_FEATURES + PICTURE_FEATURES
+    known = len(kept) > 0 and len(outs[1]) > 0
     for y in range(start, stop):
         for wide in range(2 if y % CELL == 0 else 0):
             cell_features(far if wide else near, wide, y // CELL, words, around)
         for axis in range(2):
             for x in range(0, width, BYTE_LANES):
-                edge_features(sharp, soft, softer, around, y, axis, range(x, min(x + BYTE_LANES, width), LANES), staged)
-                narrow(staged, codes, x)
+                columns = range(x, min(x + BYTE_LANES, width), LANES)
+                if not known:
+                    picture_features(sharp, soft, softer, around, y, axis, columns, staged)
+                prior_features(sharp, soft, softer, y, axis, columns, staged)
+                narrow(staged, codes, x, range(last if known else CELL_FEATURES, FEATURES))
+                for k in range(PICTURE_FEATURES if len(kept) else 0):
+                    place = (((2 * y + axis) * kept.shape[2] + x // BYTE_LANES) * PICTURE_FEATURES + k) * BYTE_LANES
+                    if known:
+                        prefetch(kept, place + 2 * PICTURE_FEATURES * BYTE_LANES)
+                        store(codes, (CELL_FEATURES + k, x), load(kept, place))
+                    else:
+                        store(kept, place, load(codes, (CELL_FEATURES + k, x)))
             while pick < len(picks) and picks[pick] < (2 * y + axis + 1) * width:
                 for k in range(FEATURES):
                     picked[k, pick] = codes[k, picks[pick] % width]

@@ -1,6 +1,7 @@
 """The default method in a video, where the network's answer for one frame can serve the next few."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +46,7 @@ class _KeyframeNetwork(Network):
     answered: Once[Array]
     offsets: Array | None
 
-    def answer(self, small: WorkingImage, threads: int) -> Array:
+    def answer(self, small: WorkingImage, threads: int, meanwhile: Callable[[], None] = lambda: None) -> Array:
         answer = self.answered.result()
         if self.offsets is None:
             return answer

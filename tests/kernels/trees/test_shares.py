@@ -4,7 +4,7 @@ from scipy.special import expit
 
 import fastintrinsic as fi
 from fastintrinsic.kernels.trees.context import describe
-from fastintrinsic.kernels.trees.shares import DOUBT, OUTSIDE_WEIGHT, judge_derivatives, sample_features
+from fastintrinsic.kernels.trees.shares import DOUBT, OUTSIDE_WEIGHT, describe_early, judge_derivatives, sample_features
 from tests import scenes
 from tests.reference import features as twin
 from tests.reference import trees
@@ -32,6 +32,15 @@ def test_features_match_their_twin(scale, axis):
     found, expected = all_codes(*scale)[:, :, axis], twin.features(*(plane.astype(float) for plane in scale), axis)[0]
     real = np.delete(np.abs(found.astype(int) - expected), -1, axis + 1)
     assert ((real > 1).sum(axis=(1, 2)) <= 0.005 * real[0].size).all()
+
+
+def test_starting_before_the_prior_is_known_changes_no_bit(scale):
+    planes, _, inside = scale
+    stage, early = fi.shipped_model("boosted").stages[-1], describe_early(planes, inside)
+    plain, resumed = describe(*scale, 1), describe(*scale, 2, early)
+    early.softer[1:] = np.nan  # only the kept codes know of these now
+    for expected, found in zip(*(judge_derivatives(c, inside, stage, True, 2) for c in (plain, resumed)), strict=True):
+        np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("axis", [0, 1])
