@@ -48,6 +48,18 @@ def test_the_network_s_solve_is_the_library_s(rng):
     np.testing.assert_allclose(found - found.mean(), fi.integrate(dy, dx), atol=1e-2)
 
 
+@pytest.mark.parametrize("width", [16, 32, 176])
+def test_solving_rows_in_blocks_is_exact(rng, width):
+    import torch
+
+    from fastintrinsic.training.network.fields import solve_rows
+
+    x, pulls = rng.normal(size=(1, 2, 3, width)), np.array([0.015, 0.3, 4])
+    divergence = np.diff(x, 2, prepend=x[..., :1], append=x[..., -1:]) - pulls[:, None] * x
+    found = solve_rows(*(torch.tensor(array, dtype=torch.float32) for array in (divergence, pulls)))
+    np.testing.assert_allclose(found, x, atol=2e-4)
+
+
 def test_fine_tuning_learns_from_a_picture_and_its_albedo_and_a_finished_run_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr(default, "FINE_TUNING", BRIEF)
     stained = np.float32(scenes.paint(scenes.folds((64, 64)) / 1.2, [0.8] * 3, [0] * 3))  # looks like shading

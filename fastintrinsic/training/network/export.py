@@ -37,7 +37,7 @@ def to_graph(network: ShadingNetwork) -> bytes:
     with warnings.catch_warnings(action="ignore"):  # the tracing exporter is deprecated, but is 20 times faster
         torch.onnx.export(
             _Deployed(plain).eval(),
-            (torch.rand(1, 5, 64, 96),),
+            (torch.rand(1, 5, 64, 96),),  # an odd multiple of 32, so what divides this width divides every other
             data,
             input_names=[INPUT],
             output_names=[OUTPUT],

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 LARGEST_ODDS = 40  # so that the square of their sum, which the gradient needs, is finite
+BLOCK = 16
 
 
 def change(field: Tensor, axis: int, lag: int = 1) -> Tensor:
@@ -63,7 +64,30 @@ def _cosine_basis(length: int, device: torch.device) -> tuple[Tensor, Tensor]:
 def integrate(vertical: Tensor, horizontal: Tensor, pull: float) -> Tensor:
     """The x that minimises |dx/dy - vertical|^2 + |dx/dx - horizontal|^2 + pull |x|^2."""
     rows, row_values = _cosine_basis(horizontal.shape[2], vertical.device)
-    columns, column_values = _cosine_basis(vertical.shape[3], vertical.device)
     divergence = change(functional.pad(vertical, (0, 0, 1, 1)), 0) + change(functional.pad(horizontal, (1, 1)), 1)
+    if torch.jit.is_tracing() and int(vertical.shape[3]) % BLOCK == 0:  # the two finest scales, where it is faster
+        return rows.T @ solve_rows(rows @ divergence, row_values + pull)
+    columns, column_values = _cosine_basis(vertical.shape[3], vertical.device)
     spectrum = rows @ (divergence @ columns.T) * (-1 / (row_values[:, None] + column_values + pull))
     return rows.T @ (spectrum @ columns)
+
+
+def solve_rows(divergence: Tensor, pulls: Tensor) -> Tensor:
+    """Each row's x with x'' - pull x = divergence, without a transform as long as the row.
+
+    Blocks of BLOCK pixels are solved apart. By Woodbury's identity, the flows across their seams then follow from the
+    jumps there, through a system that a sine transform makes diagonal.
+    """
+    basis, values = _cosine_basis(BLOCK, pulls.device)
+    rims, gains = basis[:, :: BLOCK - 1], -1 / (pulls[:, None, None] + values)
+    spectra = divergence.reshape(*divergence.shape[:3], -1, BLOCK) @ basis.T * gains
+    first, last = (spectra @ rims).unbind(4)
+    same_end, other_end = (gains @ (rims * rims[:, :1])).unbind(2)
+    seams = torch.arange(first.shape[3], device=pulls.device).float()  # the first is the border, where sines are 0
+    count = seams[-1] + 1
+    angles = seams * (math.pi / count)
+    sines = torch.sin(seams[:, None] * angles)
+    jumps = (first - functional.pad(last, (1, 0))[..., :-1]) @ sines
+    flows = jumps / (count * (0.5 - same_end + other_end * torch.cos(angles))) @ sines
+    sources = torch.stack([flows, -functional.pad(flows, (0, 1))[..., 1:]], 4) @ rims.T
+    return ((spectra + sources * gains) @ basis).flatten(3)
