@@ -151,8 +151,8 @@ def errors():
         ),
     )
 
-    rows = [(name, f"{lmse:.4f}", f"{whole:.3f}") for name, (lmse, whole) in accuracy.working_sizes(DATA).items()]
-    fill("speed.md", "sizes", table(["Method", "LMSE", "si-MSE"], rows))
+    rows = [(name, *(f"{a:.4f} ({b:.3f})" for a, b in row)) for name, row in accuracy.working_sizes(DATA).items()]
+    fill("speed.md", "sizes", table(["Method", "Sintel, mirrored", "MIT, enlarged"], rows))
 
     stumps, baseline, *abc = accuracy.paper_figures()
     angles = accuracy.light_angle_errors()

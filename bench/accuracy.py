@@ -91,20 +91,29 @@ def scores(name, examples, methods=METHODS):
 
 
 def working_sizes(data):
-    """LMSE and si-MSE on Sintel's frames, mirrored to 1080p. No other set is large enough to be shrunk by default."""
+    """LMSE and si-MSE on Sintel and MIT, brought to 1080p's pixels. No set is large enough to be shrunk as it is."""
 
     def mirrored(layer):
         return np.pad(
             np.atleast_3d(layer), ((0, 1080 - layer.shape[0]), (0, 1920 - layer.shape[1]), (0, 0)), "symmetric"
         )
 
-    examples = [Example(*map(mirrored, (e.image, e.reflectance, e.shading))) for e in ground_truth(data)["Sintel"]]
+    def enlarged(layer):
+        factor = (1920 * 1080 / layer.shape[0] / layer.shape[1]) ** 0.5
+        return np.atleast_3d(cv2.resize(np.float32(layer), None, fx=factor, fy=factor))
+
+    sets = ground_truth(data)
+    frames = [Example(*map(mirrored, (e.image, e.reflectance, e.shading))) for e in sets["Sintel"]]
+    objects = [
+        Example(*map(enlarged, (e.image, e.reflectance, e.shading)), enlarged(e.mask)[..., 0] > 0.99)
+        for e in sets["MIT"]
+    ]
     methods = {
         f"{method.__name__.lower()}, at {size}": method(max_pixels=pixels)
         for method in (fi.Network, fi.Boosted)
         for size, pixels in (("its default size", None), ("960x540", 960 * 540))
     } | {"all shading": None}
-    return {name: scores(name, examples, methods)[:2] for name in methods}
+    return {name: [scores(name, examples, methods)[:2] for examples in (frames, objects)] for name in methods}
 
 
 # Each column of the table for real photographs: its folder, and the score.

@@ -17,7 +17,7 @@ from fastintrinsic.kernels.runtime.simd import load, store
 
 ROUNDS = 2_000_000
 PIXELS = 1080 * 1920
-NETWORK_OPERATIONS = 1.19e9  # at 256x256, by PyTorch's FlopCounterMode
+NETWORK_OPERATIONS = 1.10e9  # of the exported graph at 256x256, by PyTorch's FlopCounterMode
 
 
 @numba.njit(fastmath=True)

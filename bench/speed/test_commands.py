@@ -148,6 +148,12 @@ def test_first_run(benchmark, tmp_path):
     benchmark.pedantic(command, arguments, {"NUMBA_CACHE_DIR": str(tmp_path / "cache")})
 
 
+def test_first_call(benchmark, tmp_path):
+    benchmark.extra_info.update(work="first call ever of `decompose`, in Python", size="256x256")
+    code = "import sys, fastintrinsic as fi; fi.decompose(sys.argv[1])"
+    benchmark.pedantic(python, ("-c", code, inputs.jpeg(tmp_path, "256x256")), {"NUMBA_CACHE_DIR": str(tmp_path)})
+
+
 def test_memory(benchmark, tmp_path):
     memory = benchmark.pedantic(peak_bytes, ("decompose", inputs.jpeg(tmp_path, (8200, 12200)), "-o", tmp_path))
     benchmark.extra_info.update(work="`fastintrinsic decompose`, whole process", size="100 MP", memory=memory)

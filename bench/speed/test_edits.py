@@ -52,7 +52,12 @@ def with_islands(size):
     return partial(fi.delight, np.dstack([photo(size), np.outer(y, x) * np.uint8(255)]))
 
 
+def with_cut_out(size):
+    return partial(fi.decompose, photo(size), mask=distance(size) < 0.3)
+
+
 JOBS = {
+    "`decompose` of a cut-out": with_cut_out,
     "`decompose` with `hints`": with_hints,
     "`decompose` with `tileable`": partial(workloads.decompose, tileable=True),
     "`delight`": workloads.delight,
@@ -61,6 +66,9 @@ JOBS = {
     "`delight` of an atlas of 16 islands": with_islands,
     "`recolor`, a third of the picture": workloads.recolor,
     "`recolor`, the same with a texture": lambda size: workloads.recolor(size, photo("256x256")),
+    "`recolor`, a small spot with a texture": lambda size: partial(
+        fi.decompose(photo(size)).recolor, distance(size) < 0.1, photo("256x256")
+    ),
 }
 
 

@@ -16,7 +16,7 @@ from tests.reference import planes, tappen
 RETINEX = "the field's reference: colour Retinex on PyAMG"
 
 
-@pytest.mark.parametrize("size", ["512x512", *STANDARD])
+@pytest.mark.parametrize("size", ["512x512", "960x540", *STANDARD])
 def test_network(race, size):
     rivals = {"boosted": partial(fi.decompose, photo(size), method="boosted")}
     race("`decompose`, network", size, partial(fi.decompose, photo(size)), rivals)

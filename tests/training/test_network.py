@@ -33,6 +33,7 @@ def test_the_shipped_graph_is_what_this_code_exports_and_computes():
         expected = network(torch.from_numpy(inputs)[None]).brightness[0, 0].numpy()
     again = type(model)(model.trees, to_graph(network), model.detail, 0)
     np.testing.assert_allclose([model.run(inputs)[0], again.run(inputs)[0]], [expected] * 2, atol=2e-3)
+    np.testing.assert_allclose(model.run(inputs), again.run(inputs), atol=2e-3)
     assert b"site-packages" not in model.graph
 
 

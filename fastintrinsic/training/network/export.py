@@ -34,6 +34,7 @@ class _Deployed(nn.Module):
 
 def _tint_slopes(estimate: Tensor) -> Tensor:
     """How warmth and green follow the brightness nearby. They then get its sharp edges, and leave no coloured line."""
+    estimate = estimate - estimate.mean((2, 3), keepdim=True)  # its level is arbitrary, and would cost precision
     moments = halve(torch.cat([estimate, estimate * estimate[:, :1]], 1))
     means, products = functional.avg_pool2d(moments, 3, 1, 1, count_include_pad=False).split([3, 3], 1)
     variance, shared = (products - means * means[:, :1]).split([1, 2], 1)
