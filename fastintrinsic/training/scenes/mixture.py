@@ -153,7 +153,7 @@ class Mixture:
 
     def _props(self, dice: Dice, size: int) -> Layers:
         """Things on a wall, a cloth or the ground, perhaps under a sky."""
-        ones, kind = np.ones((3, size, size), np.float32), dice.pick(plain=3, material=4, ground=2, patchwork=2)
+        ones, kind = np.ones((3, size, size), np.float32), dice.pick(plain=3, material=4, ground=2, patchwork=3.5)
         if kind == "plain":
             albedo = flats.mottled(dice, ones * dice.paint(white=2, pastel=2, earth=3, vivid=2)[:, None, None], 0.2)
         elif kind == "material":

@@ -69,7 +69,7 @@ def set_down(dice: Dice, surface: Layers, things: Sequence[Layers], heading: flo
     """The surface with the things on it, whose weights are their covers. The shadows fall towards `heading`."""
     albedo, shading, weight = surface
     size, covered = len(weight), np.max([thing.weight for thing in things], axis=0)
-    if dice.chance(0.85):
+    if dice.chance(0.85 if shading.std() < 0.05 else 0.5):  # many float before folds, whose light ends at them
         length = size * dice.log_uniform(0.03, 1 if covered.mean() < 0.25 else 0.15)
         lift = dice.uniform(0, 0.7) * min(length, size / 8) * dice.chance(0.3)
         shape = _moved(_swept(covered, heading, length), lift * math.sin(heading), lift * math.cos(heading))
