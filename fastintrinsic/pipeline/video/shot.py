@@ -130,7 +130,7 @@ class Shot:
         gaps = masked_gaps(past, log_shading, found.matched, threads)
         # Broad differences are smoothed everywhere, so that what matches nothing is shifted like its surroundings.
         sums = halve(gaps, threads)
-        broad, near = _broadly(sums, 3), blur(sums, 1.0, threads)
+        broad, near = _broadly(sums, 4), blur(sums, 1.0, threads)
         # Motion is never exact, so only what is still keeps its finest detail.
         near = double((near[:-1] - broad * near[-1]) / (near[-1] + 0.05), shape, threads)
         broad = double(broad, shape, threads)
