@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastintrinsic.checks import Array, Box, PathLike, number
+from fastintrinsic.checks import Array, PathLike, number
 from fastintrinsic.color import Image, is_hdr
 from fastintrinsic.io.painted import as_mask
 from fastintrinsic.io.read import ImageLike, as_image
@@ -16,6 +16,7 @@ from fastintrinsic.kernels.imaging.tones import LARGEST
 from fastintrinsic.kernels.runtime.threads import thread_count
 from fastintrinsic.method_names import DEFAULT_METHOD
 from fastintrinsic.methods.base import Method, WorkingImage
+from fastintrinsic.pipeline.close_up import widened
 from fastintrinsic.pipeline.decompose import Options, at_full_size, estimate
 from fastintrinsic.pipeline.edits.islands import OUTLIER, level_islands
 from fastintrinsic.pipeline.edits.page import paper_light
@@ -143,7 +144,8 @@ def _without_shadows(
     if np.count_nonzero(cover > 0.5) == (cover.size if whole.mask is None else np.count_nonzero(whole.mask)):
         raise ValueError("the region covers the whole picture, so it has no surroundings to match; leave it out")
     for part in separate_boxes(cover, 2 * LEAST_MARGIN):
-        box = _with_surroundings(part)
+        margin = max(LEAST_MARGIN, round(MARGIN * max(side.stop - side.start for side in part)))
+        box = widened(part, margin, whole.shape)
         frame = FullImage.of(Image(whole.pixels[box]), None if whole.mask is None else whole.mask[box], None, threads)
         local = dataclasses.replace(options, hints=options.hints and options.hints.cropped(box))
         picture = frame.picture_for(options.method, threads, EDIT_PIXELS)
@@ -155,9 +157,3 @@ def _without_shadows(
         divide_out(frame.pixels, shadow * share[box], NO_GAINS, ceiling, None, frame.pixels, threads)
         np.copyto(np.atleast_3d(image.pixels)[box], frame.pixels, where=share[*box, None] > 0)
     return image
-
-
-def _with_surroundings(box: Box) -> Box:
-    margin = max(LEAST_MARGIN, round(MARGIN * max(side.stop - side.start for side in box)))
-    rows, columns = (slice(max(0, side.start - margin), side.stop + margin) for side in box)
-    return rows, columns

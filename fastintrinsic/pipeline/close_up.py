@@ -3,19 +3,24 @@
 import numpy as np
 
 from fastintrinsic.checks import Array, Box
+from fastintrinsic.kernels.solver.grid import bounding_box
 from fastintrinsic.methods.base import Maps
 
 RIM, LEAST_RIM = 0.02, 8  # left around the mask: as a share of its longer side, and in pixels
 
 
 def box_around(mask: Array) -> Box:
-    rows, columns = (np.flatnonzero(mask.any(axis=axis))[[0, -1]].tolist() for axis in (1, 0))
-    rim = max(LEAST_RIM, round(RIM * max(rows[1] - rows[0], columns[1] - columns[0])))
+    box = bounding_box(mask)
+    span = max(side.stop - 1 - side.start for side in box)
+    return widened(box, max(LEAST_RIM, round(RIM * span)), mask.shape)
 
-    def widened(ends: list[int], length: int) -> slice:
-        return slice(max(0, ends[0] - rim), min(length, ends[1] + 1 + rim))
 
-    return widened(rows, mask.shape[0]), widened(columns, mask.shape[1])
+def widened(box: Box, margin: int, shape: tuple[int, ...]) -> Box:
+    rows, columns = (
+        slice(max(0, side.start - margin), min(length, side.stop + margin))
+        for side, length in zip(box, shape, strict=True)
+    )
+    return rows, columns
 
 
 def maps_on_canvas(maps: Maps, box: Box, shown: tuple[int, ...], canvas: tuple[int, int]) -> Maps:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastintrinsic.checks import Array, Box
+from fastintrinsic.checks import WHOLE, Array, Box
 from fastintrinsic.io.painted import read_labels
 from fastintrinsic.kernels.imaging.pyramid import blur, fill_outside, weighted
 from fastintrinsic.kernels.runtime.threads import map_threads
@@ -60,6 +60,8 @@ class Hints:
                 )
 
     def cropped(self, box: Box) -> "Hints":
+        if box == WHOLE:  # which saves a copy of the labels
+            return self
         return Hints(*(None if labels is None else labels[box] for labels in (self.same_material, self.same_light)))
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastintrinsic.checks import Array
+from fastintrinsic.checks import Array, Box
 
 
-def bounding_box(mask: Array) -> tuple[slice, slice]:
+def bounding_box(mask: Array) -> Box:
     rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
     return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
