@@ -42,6 +42,8 @@ ROLES = {
     "facade": Role("facade", 0.7, 0.02, 0.25, _PALE),
     "figure": Role("any", 0.35, 0.15, 0.6, _MUTED | {"white": 5, "vivid": 4}),
     "thing": Role("any", 0.2, 0.3, 0.15, _MUTED),
+    "fur": Role("wood", 0.45, 0, 0.8, {"earth": 5, "white": 3, "gray": 1, "black": 1, "pastel": 1, "vivid": 0.7}),
+    "eye": Role("any", 0, 0.7, 0.2, {"black": 10, "earth": 0.5, "gray": 0.5}),
     "living": Role("cloth", 0.15, 0.1, 0.25, _MUTED),
 }
 

@@ -68,6 +68,10 @@ class _Room:
         if dice.chance(0.45):
             x, z = self.half * dice.rng.uniform(0.3, 0.7, 2)
             add.box((-x, 0, -z), (x, 0.012, z), add.surface("cloth"))
+        if not self.corridor and dice.chance(0.25):  # a partition or a gallery, with deep shade behind or below it
+            x, z = self.half * dice.rng.uniform([-0.4, -0.3], [0.3, 0.3])
+            low, high = dice.choice([((z, 0), (z + 0.12, top)), ((z, top * 0.72), (self.half[1], top * 0.8))])
+            add.box((-self.half[0], *low[::-1]), (x, *high[::-1]), self.wall)
         for z in np.linspace(-0.6, 0.6, 3) * self.half[1] if self.corridor else [dice.normal(0.5)]:
             at = np.array([dice.normal(0.2), top - (0.04 if dice.chance(0.6) else dice.uniform(0.3, 0.7)), z])
             add.lathe(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastintrinsic.training.scenes.dice import Dice
+from fastintrinsic.training.tracing.animals import animal
 from fastintrinsic.training.tracing.geometry import PLANTS, Geometry, Scene, Shot, bulb, lump, matching, sun, terrain
 from fastintrinsic.training.tracing.meshes import Mesh
 
@@ -13,7 +14,7 @@ ROUND_THINGS = "character people kitchen toy bear shoe hat cap bag vase cloth dr
 
 
 def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
-    if dice.chance(0.25):
+    if dice.chance(0.3):
         return _portrait(dice, meshes)
     add = Geometry(0.8)
     add.box((-9, -0.5, -9), (9, -0.2, 9), table := add.surface(dice.pick(floor=2, counter=2, cloth=1, wall=2)))
@@ -51,15 +52,20 @@ def still_life(dice: Dice, meshes: list[Mesh]) -> Scene:
 
 def _portrait(dice: Dice, meshes: list[Mesh]) -> Scene:
     """The head of a person or an animal is at the origin, before a wall or plants."""
-    add, mesh = Geometry(0.5), dice.choice(matching(meshes, ["character", "people"], 0.3, 2.2))
-    points, scale = mesh.corners[:, 0, :3], 1.7 / mesh.size.max()
-    head = points[points[:, 1] >= min(0.85 * mesh.size[1], points[:, 1].max())].mean(axis=0) * scale
-    add.put(mesh, -head, 0, scale)
-    add.box((-9, -3, -9), (9, -head[1], 9), add.surface("ground"))
+    add, height = Geometry(0.5), 0.5
+    if dice.chance(0.45):
+        animal(dice, add, dice.uniform(0.1, 0.15))
+    else:
+        mesh = dice.choice(matching(meshes, ["character", "people"], 0.3, 2.2))
+        points, scale = mesh.corners[:, 0, :3], 1.7 / mesh.size.max()
+        head = points[points[:, 1] >= min(0.85 * mesh.size[1], points[:, 1].max())].mean(axis=0) * scale
+        add.put(mesh, -head, 0, scale)
+        height = head[1]
+    add.box((-9, -3, -9), (9, -height, 9), add.surface("ground"))
     add.box((-9, -3, -5), (9, 5, -dice.log_uniform(0.5, 3)), add.surface(dice.pick(wall=2, facade=1, cloth=1)))
     for _ in range(dice.count(0, 3)):
         plant = dice.choice(matching(meshes, PLANTS, 0.8, 3))
-        add.put(plant, (dice.normal(0.7), -head[1], -dice.uniform(0.7, 1.6)), dice.angle())
+        add.put(plant, (dice.normal(0.7), -height, -dice.uniform(0.7, 1.6)), dice.angle())
 
     def shoot() -> Shot:
         bearing, distance = dice.normal(0.55), dice.log_uniform(0.45, 1.3)
@@ -102,8 +108,12 @@ def _cladding(dice: Dice, add: Geometry, surface: int) -> None:
 
 def single_object(dice: Dice, meshes: list[Mesh]) -> Scene:
     add, centre = Geometry(0.7), np.zeros(3)
-    if dice.chance(0.5):
+    shape = dice.pick(lump=4, mesh=5, animal=1)
+    if shape == "lump":
         add.sheet(lump(dice, 160) / 2, add.surface("figure"))
+    elif shape == "animal":
+        animal(dice, add, dice.uniform(0.2, 0.35))
+        centre[1] = -0.15
     else:
         mesh = dice.choice(matching(meshes, ROUND_THINGS.split(), 0.05, 2.2))
         scale = 1 / np.sort(mesh.size)[1:].mean()

@@ -18,7 +18,7 @@ from fastintrinsic.training.tracing.geometry import Geometry, Light, Shot
 
 SIZE = 256
 LIGHTS = 4
-BOUNCES = 2  # light that has bounced more often is estimated from the mean of the scene
+BOUNCES = 3  # light that has bounced more often is estimated from the mean of the scene
 LEVELS = 7  # of each map, from SIDE pixels down to 2
 OFFSET = 1.5e-3  # rays start this far from their surface
 

@@ -14,19 +14,19 @@ from fastintrinsic.training.scenes.materials import Materials
 from fastintrinsic.training.tracing.dressing import Atlas, dress, redress
 from fastintrinsic.training.tracing.geometry import Scene, Shot
 from fastintrinsic.training.tracing.meshes import Mesh
-from fastintrinsic.training.tracing.outdoors import yard
+from fastintrinsic.training.tracing.outdoors import outdoors
 from fastintrinsic.training.tracing.rooms import room
 from fastintrinsic.training.tracing.studio import single_object, still_life
 from fastintrinsic.training.tracing.tracer import SIZE, Traced, Tracer
 
 BUILDERS: dict[str, Callable[[Dice, list[Mesh]], Scene]] = {
     "room": room,
-    "yard": yard,
+    "yard": outdoors,
     "still": still_life,
     "object": single_object,
 }
-ORDER = ["room", "object", "still", "room", "yard"] * 2 + ["room", "object", "still"]
-VIEWS_PER_SCENE = 6  # each has its own camera, lights and materials
+ORDER = ["room", "object", "still", "room", "yard"] * 2 + ["room", "still", "yard"]
+VIEWS_PER_SCENE = 4  # each has its own camera, lights and materials
 TRIES = 12
 
 
