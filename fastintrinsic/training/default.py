@@ -1,6 +1,7 @@
 """Trains the default method: the trees, the network that corrects them, and the trees that add its fine detail."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -91,18 +92,18 @@ def train_network(
             if start
             else _kept(place, lambda: boosted.fit_trees(mixture, [], scenes, seed, progress, threads))
         )
-
-        def make(dice: Dice, size: int) -> ImageWithTruth:
-            mine = own and dice.chance(OWN_SHARE)
-            return cropped(dice, dice.choice(own), size) if mine else mixture.draw(dice, size, SHARES, True)
-
-        seen = start.samples if start else 0
+        seen, make = start.samples if start else 0, functools.partial(_draw, mixture, own)
         fit(network, make, trees, schedule, place / "network.pt", seed + seen, progress, threads)
         if own and start:
             move_halfway(network, from_graph(start.graph))
             return dataclasses.replace(start, graph=to_graph(network), samples=seen + schedule.samples)
         trained = NetworkModel(trees, to_graph(network), BoostedModel(()), seen + schedule.samples)
         return with_detail(trained, mixture, scenes, seed, progress, threads)
+
+
+def _draw(mixture: Mixture, own: list[ImageWithTruth], dice: Dice, size: int) -> ImageWithTruth:
+    mine = own and dice.chance(OWN_SHARE)
+    return cropped(dice, dice.choice(own), size) if mine else mixture.draw(dice, size, SHARES, True)
 
 
 def with_detail(

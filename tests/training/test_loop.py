@@ -1,5 +1,7 @@
 """The network's training loop, on samples of noise."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -15,8 +17,14 @@ def noise(dice, size):
     return ImageWithTruth(planes[:3], planes[3:6], planes[6])
 
 
-def trained(make, samples, checkpoint, threads=1):
-    """The checkpoint that a run leaves. Batch statistics are learnt throughout."""
+@pytest.fixture
+def on_cpu(monkeypatch):
+    """On a GPU, other processes make the samples, and a test cannot watch them."""
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+
+
+def trained(make, samples, checkpoint, threads=1, sizes=((1, 32),), settled=1):
+    """The checkpoint that a run leaves."""
     import torch
 
     from fastintrinsic.training.network.export import from_graph
@@ -27,20 +35,20 @@ def trained(make, samples, checkpoint, threads=1):
         from_graph(model.graph),
         make,
         model.trees,
-        Schedule(samples, 1e-4, ((1, 32),), 0.5, 1),
+        Schedule(samples, 1e-4, sizes, 0.5, settled),
         checkpoint,
         0,
         False,
         threads,
     )
-    return torch.load(checkpoint)
+    return torch.load(checkpoint, "cpu")
 
 
 def steps(state):
     return int(state["optimiser"]["adam"]["state"][0]["step"])
 
 
-def test_more_threads_take_as_many_steps_on_the_same_samples(tmp_path):
+def test_more_threads_take_as_many_steps_on_the_same_samples(tmp_path, on_cpu):
     def run(threads):
         drawn = set()
 
@@ -53,7 +61,7 @@ def test_more_threads_take_as_many_steps_on_the_same_samples(tmp_path):
     assert run(1) == run(4)
 
 
-def test_an_interrupted_run_goes_on_from_its_last_step(tmp_path):
+def test_an_interrupted_run_goes_on_from_its_last_step(tmp_path, on_cpu):
     calls = []
 
     def make(dice, size):
@@ -92,3 +100,70 @@ def test_the_truth_outside_a_mask_does_not_count():
     other[:, 5:8, :, :13] += 3
     with torch.no_grad():
         assert float(loss(network, other)[0]) == pytest.approx(float(loss(network, batch)[0]), rel=1e-5)
+
+
+def numbered(dice, size):
+    """Its truth is one number, which tells it from other samples. Half of them are grey."""
+    photo = noise(dice, size)
+    image = photo.image[[0, 0, 0]] if dice.chance(0.5) else photo.image
+    return photo._replace(image=image, shading=np.full_like(photo.shading, dice.uniform(0.1, 1)))
+
+
+def test_a_batch_holds_new_samples_and_recent_ones_of_its_size(monkeypatch):
+    import torch
+
+    from fastintrinsic.training.network import samples
+
+    monkeypatch.setattr(samples, "FILLING_STEPS", 1)
+    monkeypatch.setattr(samples, "KEPT_BYTES", 2 * samples.PLANES * 32**2 * 24)
+    source = samples.Samples(numbered, fi.shipped_model("network").trees, 0)
+    schedule = Schedule(96, 1, ((0.9, 32), (1, 64)), 0.5, 1, step=6, fresh=2)
+    batches = list(source.batches(schedule, 0, torch.device("cpu"), 1))
+    assert [batch.shape for batch in batches] == [(6, 9, 32, 32)] * 15 + [(6, 9, 64, 64)]
+    made = batches[0][:, 5, 0, 0].tolist()
+    for batch in batches[1:15]:
+        numbers = batch[:, 5, 0, 0].tolist()
+        assert not set(numbers[:2]) & set(made)
+        made += numbers[:2]
+        assert set(numbers[2:]) <= set(made[-24:])
+    gray = sum(torch.equal(sample[0], sample[2]) for batch in batches for sample in batch)
+    assert 20 < gray < 76
+
+
+def test_the_processes_that_feed_a_gpu_make_the_samples_that_threads_do():
+    import torch
+
+    from fastintrinsic.training.network import samples
+
+    source, schedule = (
+        samples.Samples(noise, fi.shipped_model("network").trees, 0),
+        Schedule(12, 1, ((1, 32),), 0, 1, 4),
+    )
+    with warnings.catch_warnings(action="ignore"):  # of memory that cannot be pinned without a GPU, and of the fork
+        found = list(source._in_processes(samples._orders(schedule, 0), 2))
+    assert torch.equal(torch.cat(found), torch.cat(list(source._in_threads(samples._orders(schedule, 0), 1))))
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_gpu_s_recorded_steps_learn_what_its_plain_ones_do_and_a_cpu_goes_on_from_them(tmp_path, monkeypatch):
+    import torch
+
+    from fastintrinsic.training.network import learners
+    from fastintrinsic.training.network.export import from_graph
+
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    start = dict(from_graph(fi.shipped_model("network").graph).named_parameters())
+
+    def moved(name):
+        state = trained(noise, 32 * 18, tmp_path / name, 2, ((1 / 3, 32), (1, 64)), 2 / 3)
+        assert steps(state) == 18
+        return torch.cat([(state["network"][key] - weights.detach()).flatten() for key, weights in start.items()])
+
+    recorded = moved("recorded.pt")
+    monkeypatch.setattr(learners, "REHEARSALS", 100)
+    plain = moved("plain.pt")
+    assert (recorded - plain).norm() < 0.2 * plain.norm()  # a GPU's sums have no fixed order
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    assert steps(trained(noise, 32 * 19, tmp_path / "recorded.pt")) == 19

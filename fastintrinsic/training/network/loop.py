@@ -1,31 +1,24 @@
-"""The training loop. Two threads each work through a batch of their own, which beats sharing out each layer.
+"""The training loop, with its checkpoints and its progress bar."""
 
-More threads speed a step up, and do not make it larger: a run would then take fewer steps, and learn less.
-"""
-
-import copy
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+import time
+from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import torch
-from torch import Tensor, nn
 from tqdm import tqdm
 
-from fastintrinsic.checks import Array
 from fastintrinsic.io.atomic import replacing
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.progress import can_show
 from fastintrinsic.training.network.layers import ShadingNetwork
-from fastintrinsic.training.network.loss import loss
+from fastintrinsic.training.network.learners import on_gpu, on_threads
 from fastintrinsic.training.network.optimiser import Optimiser
-from fastintrinsic.training.network.samples import BATCHES, STEP, Maker, Samples
+from fastintrinsic.training.network.samples import Maker, Samples
 from fastintrinsic.training.schedule import Schedule
 
 WARM_UP = 60  # steps
-SAVE_EVERY = 100
+SAVE_EVERY = 60  # seconds
+ERROR_MEMORY = 250  # the steps that the bar's error is a mean of
 
 
 def fit(
@@ -47,40 +40,29 @@ def fit(
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
         seen = state["seen"]
-    # The copies share the weights, and keep batch statistics of their own.
-    copies = [network, *(copy.deepcopy(network, {id(p): p for p in network.parameters()}) for _ in range(BATCHES - 1))]
 
     def save() -> None:
         if checkpoint:
             with replacing(checkpoint, True) as partial, partial.open("wb") as file:
                 torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "seen": seen}, file)
 
-    def gradients(learner: ShadingNetwork, batch: Array) -> tuple[list[Tensor], float]:
-        total, error = loss(learner, torch.from_numpy(batch).to(device))
-        found = [gradient.nan_to_num_(0, 0, 0) for gradient in torch.autograd.grad(total, optimiser.parameters)]
-        shrink = 1 / max(1, float(nn.utils.get_total_norm(found)) / 2)
-        return [gradient.mul_(shrink) for gradient in found], float(error)
-
     hidden = not can_show(progress)
     bar = tqdm(None, "network", schedule.samples, initial=seen, unit="samples", disable=hidden, mininterval=1)
+    learner = on_gpu(network, optimiser) if device.type == "cuda" else on_threads(network, optimiser, threads)
+    batches = Samples(make, trees, seed).batches(schedule, seen, device, threads)
+    error, saved = torch.zeros((), device=device), time.monotonic()
     try:
-        with bar, _workers(threads) as (makers, learners):
-            samples = Samples(make, trees, seed, makers)
-            errors: list[float] = []
-            for step, start in enumerate(range(seen, schedule.samples, STEP), 1):
-                done = start / schedule.samples
-                _set_mode(copies, done < schedule.settled)
-                batches = samples.batches(start, schedule.size_at(done))
-                parts, found = zip(*learners.map(gradients, copies, batches), strict=True)
-                for parameter, first, *others in zip(optimiser.parameters, *parts, strict=True):
-                    parameter.grad = torch.empty_like(parameter).copy_(sum(others, first))
-                warmth = min(1, step / min(WARM_UP, 1 + schedule.samples / 1000))
-                optimiser.step(schedule.rate_at(done) * warmth, learners.map)
-                errors, seen = [*errors[-500:], *found], min(start + STEP, schedule.samples)
-                bar.set_postfix_str(f"error {np.mean(errors):.4f}", refresh=False)
-                bar.update(seen - start)
-                if step % SAVE_EVERY == 0 or seen == schedule.samples:
+        with bar, learner as learn, closing(batches):
+            for step, batch in enumerate(batches, 1):
+                done, warmth = seen / schedule.samples, min(1, step / min(WARM_UP, 1 + schedule.samples / 1000))
+                found = learn(batch, schedule.rate_at(done) * warmth, done < schedule.settled)
+                error.lerp_(found, 1 / min(step, ERROR_MEMORY))
+                seen = min(seen + len(batch), schedule.samples)
+                if bar.update(seen - bar.n):  # only when it is drawn, since reading the error waits for the GPU
+                    bar.set_postfix_str(f"error {float(error):.4f}")
+                if time.monotonic() > saved + SAVE_EVERY or seen == schedule.samples:
                     save()
+                    saved = time.monotonic()
     except KeyboardInterrupt:
         save()  # the workers have stopped. A step that only some layers took does no harm
         raise
@@ -92,27 +74,3 @@ def move_halfway(network: ShadingNetwork, start: ShadingNetwork) -> None:
     """Average fine-tuned weights with those they came from. That keeps most of the gain, and undoes most forgetting."""
     for tuned, original in zip(network.parameters(), start.parameters(), strict=True):
         tuned.lerp_(original, 0.5)
-
-
-def _set_mode(copies: list[ShadingNetwork], learning_statistics: bool) -> None:
-    for network in copies:
-        if network.training and not learning_statistics:
-            for mine, first in zip(network.buffers(), copies[0].buffers(), strict=True):
-                mine.copy_(first)
-        network.train(learning_statistics)
-
-
-@contextmanager
-def _workers(threads: int) -> Iterator[tuple[ThreadPoolExecutor, ThreadPoolExecutor]]:
-    """Threads to make samples, and threads to learn from them. The two take turns."""
-
-    def pool(count: int) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(count, initializer=torch.set_flush_denormal, initargs=(True,))
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads // BATCHES))
-    try:
-        with pool(threads) as makers, pool(min(threads, BATCHES)) as learners:
-            yield makers, learners
-    finally:
-        torch.set_num_threads(before)

@@ -38,23 +38,23 @@ class Optimiser:
             {"params": [p for k, p in enumerate(self.parameters) if k not in self._momenta and self._rates[k] == rate]}
             for rate in (ENCODER_RATE, 1)
         ]
-        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
+        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True, capturable=True)
 
-    def step(self, rate: float, run: Callable[..., Any]) -> None:
-        """Follow the parameters' gradients. `run` is a `map` that may share the work among threads."""
+    def step(self, gradients: list[Tensor], rate: Tensor, run: Callable[..., Any]) -> None:
+        """`run` is a `map` that may share the work among threads or streams."""
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            parameter.grad = gradient
         for group, share in zip(self._adam.param_groups, (ENCODER_RATE / 2, 1), strict=True):
             group["lr"] = rate * share
         self._adam.step()
 
         @torch.no_grad()
         def update(place: int) -> None:
-            parameter, momentum, own = self.parameters[place], self._momenta[place], rate * self._rates[place]
-            assert parameter.grad is not None
-            momentum.lerp_(parameter.grad, 1 - MOMENTUM)
-            step = _orthogonal(parameter.grad.lerp(momentum, MOMENTUM).flatten(1))
-            parameter.mul_(1 - own * DECAY).sub_(
-                step.reshape(parameter.shape), alpha=own * 0.25 * max(step.shape) ** 0.5
-            )
+            parameter, momentum = self.parameters[place], self._momenta[place]
+            momentum.lerp_(gradients[place], 1 - MOMENTUM)
+            step = _orthogonal(gradients[place].lerp(momentum, MOMENTUM).flatten(1))
+            change = torch.add(parameter * DECAY, step.reshape(parameter.shape), alpha=0.25 * max(step.shape) ** 0.5)
+            parameter.addcmul_(change, rate, value=-self._rates[place])
 
         list(run(update, self._momenta))
 

@@ -1,56 +1,112 @@
 """Batches for the training loop: new samples, and recent ones again."""
 
-from collections.abc import Callable
+import itertools
+import sys
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
 
 from fastintrinsic.checks import Array
 from fastintrinsic.methods.network import network_input
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.training.scenes.camera import ImageWithTruth
 from fastintrinsic.training.scenes.dice import Dice
+from fastintrinsic.training.schedule import Schedule
 
-BATCHES = 2  # in a step
-STEP = BATCHES * 16  # PyTorch picks slower convolutions for smaller batches
-FRESH = STEP // 3  # in a step. Scenes are slow to make, so the others are recent ones with other colours
-KEPT_PIXELS = 60_000_000
+PLANES = 9  # of a sample: the network's input, true log shading, and weights
+FILLING_STEPS = 8  # at each size, these take new samples alone
+KEPT_BYTES = 1 << 30  # of the host's memory. On a GPU, a quarter of its own
 
 Maker = Callable[[Dice, int], ImageWithTruth]
 
 
+class _Order(NamedTuple):
+    start: int  # the samples before its step
+    place: int
+    size: int
+
+
+@dataclass(frozen=True)
 class Samples:
-    """A sample is (9, size, size): the network's input, true log shading, and weights."""
+    make: Maker
+    trees: BoostedModel
+    seed: int
 
-    def __init__(self, make: Maker, trees: BoostedModel, seed: int, pool: ThreadPoolExecutor) -> None:
-        self._make, self._trees, self._seed, self._pool = make, trees, seed, pool
-        self._kept: list[Array] = []
-
-    def batches(self, seen: int, size: int) -> list[Array]:
-        if self._kept and self._kept[0].shape[1] != size:
-            self._kept.clear()
-        fresh = STEP if len(self._kept) < 8 * STEP else FRESH
-
-        def draw(place: int) -> tuple[Array, Array]:
-            dice = Dice(self._seed, seen, place)
-            sample = self._of(self._make(dice, size)) if place < fresh else dice.choice(self._kept)
-            return sample, _varied(dice, sample.astype(np.float32))
-
-        samples, varied = zip(*self._pool.map(draw, range(STEP)), strict=True)
-        self._kept = [*self._kept, *samples[:fresh]][-KEPT_PIXELS // size**2 :]
-        return [np.stack(varied[first::BATCHES]) for first in range(BATCHES)]
-
-    def _of(self, photo: ImageWithTruth) -> Array:
+    def __getitem__(self, order: _Order) -> Array:
         """A sample that is not finite would spoil the batch statistics for good, so it is blanked, weights and all."""
+        photo = self.make(Dice(self.seed, order.start, order.place), order.size)
         if np.isfinite(photo.image).all():  # the trees refuse any other
-            inputs = network_input(photo.picture(), self._trees, 1)
+            inputs = network_input(photo.picture(), self.trees, 1)
             sample = np.concatenate([inputs, np.log(photo.shading), photo.weight[None]], dtype=np.float16)
             if np.isfinite(sample).all():
                 return sample
-        return np.zeros((9, *photo.weight.shape), np.float16)
+        return np.zeros((PLANES, *photo.weight.shape), np.float16)
+
+    def batches(self, schedule: Schedule, seen: int, device: torch.device, threads: int) -> Generator[Tensor]:
+        """One for each step that is left after `seen` samples."""
+        kept = None
+        new_samples = self._in_processes if device.type == "cuda" else self._in_threads
+        for step, new in enumerate(new_samples(_orders(schedule, seen), threads)):
+            if kept is None or kept.size != new.shape[2]:
+                kept = _Kept(new.shape[2], device)
+            dice = Dice(self.seed, seen, step, 1)
+            yield _varied(dice, kept.fill_up(dice, new.to(device, non_blocking=True), schedule.step))
+
+    def _in_threads(self, orders: Iterator[list[_Order]], threads: int) -> Iterator[Tensor]:
+        """These take turns with the threads that learn."""
+        with ThreadPoolExecutor(threads) as pool:
+            for step in orders:
+                yield torch.from_numpy(np.stack(list(pool.map(self.__getitem__, step))))
+
+    def _in_processes(self, orders: Iterator[list[_Order]], threads: int) -> Iterator[Tensor]:
+        """Threads would wait for the GIL, and a GPU for them. Forking spares a script the need to guard its code."""
+        context = "fork" if sys.platform == "linux" else "spawn"
+        yield from DataLoader(
+            self, batch_sampler=orders, num_workers=threads, pin_memory=True, multiprocessing_context=context
+        )
 
 
-def _varied(dice: Dice, sample: Array) -> Array:
-    if (sample[0] != sample[2]).any():
-        sample[:3] *= dice.light(0, 0.05)[:, None, None]
-    return sample[..., ::-1] if dice.chance(0.5) else sample
+def _orders(schedule: Schedule, seen: int) -> Iterator[list[_Order]]:
+    """The new samples of each step."""
+    starts = range(seen, schedule.samples, schedule.step)
+    for size, steps in itertools.groupby(starts, lambda start: schedule.size_at(start / schedule.samples)):
+        for step, start in enumerate(steps):
+            count = schedule.step if step < FILLING_STEPS else schedule.fresh
+            yield [_Order(start, place, size) for place in range(count)]
+
+
+class _Kept:
+    """A ring of the latest samples of one size."""
+
+    def __init__(self, size: int, device: torch.device) -> None:
+        room = torch.cuda.get_device_properties(device).total_memory // 4 if device.type == "cuda" else KEPT_BYTES
+        self.size, self._count = size, 0
+        self._ring = torch.empty(room // (2 * PLANES * size**2), PLANES, size, size, dtype=torch.half, device=device)
+
+    def fill_up(self, dice: Dice, new: Tensor, count: int) -> Tensor:
+        """Keep the new samples, and add kept ones to them until they are `count`."""
+        places = (self._count + np.arange(len(new))) % len(self._ring)
+        self._count += len(new)
+        places = np.append(places, dice.rng.integers(min(self._count, len(self._ring)), size=count - len(new)))
+        chosen = _beside(new, places)
+        self._ring[chosen[: len(new)]] = new
+        return self._ring[chosen].float()
+
+
+def _varied(dice: Dice, batch: Tensor) -> Tensor:
+    """Every other sample mirrored, and with another white balance unless it is grey."""
+    lights = _beside(batch, np.array([dice.light(0, 0.05) for _ in batch]))[..., None, None]
+    colored = (batch[:, :1] != batch[:, 2:3]).any((2, 3), keepdim=True)
+    batch[:, :3] *= torch.where(colored, lights, 1)
+    batch[::2] = batch[::2].flip(3)
+    return batch
+
+
+def _beside(tensor: Tensor, values: Array) -> Tensor:
+    return torch.from_numpy(values).to(tensor.device, non_blocking=True)

@@ -50,7 +50,7 @@ class Mixture:
 
     def _traced(self, dice: Dice, size: int, kind: str) -> Layers:
         albedo, shading, weight = self._view(dice, size, kind)
-        harsh = kind != "object" and dice.chance(0.25)  # light that is far deeper than the paint
+        harsh = dice.chance({"object": 0, "still": 0.12}.get(kind, 0.25))  # light that is far deeper than the paint
         if not harsh and dice.chance(0.25):  # deeper paint
             albedo = albedo ** dice.uniform(1, 1.5)
         elif dice.chance(0.7 if harsh else 0.2):  # or plainer
