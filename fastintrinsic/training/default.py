@@ -27,8 +27,8 @@ from fastintrinsic.training.workplace import VIEWS, claim, digest, needing_train
 
 SHARES = {
     "room": 29,
-    "yard": 10,
-    "still": 12,
+    "yard": 15,
+    "still": 14,
     "object": 15,
     "ground": 14,
     "page": 15,
@@ -37,7 +37,7 @@ SHARES = {
     "draped": 5,
     "relief": 4,
     "figure": 6,
-    "props": 12,
+    "props": 9,
 }
 DETAIL = Plan(28, 6, 1, 0.01)
 DETAIL_SIDES = 96, 128, 128, 160, 192, 256  # of the network's picture, as the last trees meet it in pictures of 256

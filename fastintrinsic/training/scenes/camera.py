@@ -35,7 +35,7 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
 
     A picture that has been `shrunk` to its size is more often sharp and clean.
     """
-    balance = dice.light(dice.uniform(0.1, 0.6) * dice.chance(0.15), dice.log_uniform(0.02, 0.2))[:, None, None]
+    balance = dice.light(dice.uniform(0.1, 0.7) * dice.chance(0.22), dice.log_uniform(0.02, 0.2))[:, None, None]
     planes = np.concatenate([scene.albedo * scene.shading * balance, scene.albedo * balance], dtype=np.float32)
     planes = soften(
         planes, 0 if dice.chance(0.5 if shrunk else 0.2) else dice.log_uniform(0.35, 0.7 if shrunk else 1.2)
@@ -50,13 +50,17 @@ def photograph(dice: Dice, scene: Layers, shrunk: bool) -> ImageWithTruth:
     inside = scene.weight[::3, ::3] > 0.5
     inside = inside if inside.any() else ~inside
     developed = dice.chance(0.8 if scene.weight.all() else 0.4)
-    rank = dice.uniform(50 if dice.chance(0.15) else 88, 100) if developed else 100
+    rank = dice.uniform(60 if dice.chance(0.3) else 88, 100) if developed else 100
     for layer in planes[:3], planes[3:]:
         layer *= 1 / (np.percentile(layer[:, ::3, ::3].max(axis=0)[inside], rank) + 1e-9)
     planes *= dice.log_uniform(0.35, 1.1)
     planes += 1e-6
+    if developed and dice.chance(0.4):
+        saturation = dice.uniform(0, 0.6)
+        for layer in planes[:3], planes[3:]:
+            layer *= (layer / layer.mean(axis=0)) ** saturation
     if developed and dice.chance(0.7):
-        planes **= dice.uniform(0.95, 1.4)
+        planes **= dice.uniform(0.8, 1.4)
         shoulder = dice.uniform(0, 1)
         planes *= (1 + shoulder) / (1 + shoulder * planes)
         if dice.chance(0.3):  # a toe, which deepens shadows most on dark paint

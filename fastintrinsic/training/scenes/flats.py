@@ -117,6 +117,9 @@ def sky(dice: Dice, size: int) -> Array:
     haze = np.linspace(0, dice.uniform(0, 1.2) / max(1, depth), size, dtype=np.float32)[:, None]
     clouds = dice.fractal(size, size * dice.uniform(0.1, 0.35), 0.45) * dice.uniform(0, 1) + dice.uniform(-1.2, 0.3)
     cover = np.minimum(clouds.clip(0) + haze, 1)
+    if dice.chance(0.2):  # a storm, with a few clouds in the sun
+        gloom = clear**0.5 * dice.log_uniform(0.1, 0.4) * np.exp(dice.fractal(size, size / 3, 0.5) * 0.2)
+        return gloom + (_column(dice.light(0.05, 0.08)) * 0.85 - gloom) * cover**2
     if dice.chance(0.35):  # clouds that are darker than the sky
         return 0.85 * clear ** (1 + cover * dice.uniform(-0.7, 0.5)) * (1 - cover * dice.uniform(0.2, 0.7))
     return 0.85 * (clear + (1 - clear) * cover)

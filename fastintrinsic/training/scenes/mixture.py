@@ -50,7 +50,7 @@ class Mixture:
 
     def _traced(self, dice: Dice, size: int, kind: str) -> Layers:
         albedo, shading, weight = self._view(dice, size, kind)
-        harsh = dice.chance({"object": 0, "still": 0.12}.get(kind, 0.25))  # light that is far deeper than the paint
+        harsh = dice.chance({"object": 0, "room": 0.22}.get(kind, 0.12))  # light that is far deeper than the paint
         if not harsh and dice.chance(0.25):  # deeper paint
             albedo = albedo ** dice.uniform(1, 1.5)
         elif dice.chance(0.7 if harsh else 0.2):  # or plainer
@@ -73,7 +73,7 @@ class Mixture:
             shading = shading * reliefs.bumps(dice, size).mean(axis=0) ** dice.uniform(0.3, 1)
         if kind != "object":
             level = shading.mean(axis=0)
-            contrast = dice.uniform(1.35, 2.1) if harsh else dice.uniform(0.85, 1.35)
+            contrast = dice.uniform(1.35, 2.1) if harsh else dice.uniform(0.7, 1.3)
             shading = level**contrast * (shading / level) ** (dice.uniform(0.2, 1.5) * dice.chance(0.9))
         if kind != "object" and dice.chance(0.35):
             shading = light.with_bounced_color(dice, albedo, shading)
@@ -149,7 +149,7 @@ class Mixture:
             cover = np.clip(np.arange(size, dtype=np.float32)[:, None] - size * dice.uniform(0.2, 0.7) + ridge, 0, 1)
         shading = shading / np.percentile(shading[1, ::4, ::4], 80)
         lit = lit * dice.log_uniform(0.7, 1.4) / (np.percentile(lit[1][cover >= cover.max() / 2], 80) + 1e-4)
-        return Layers(albedo + (paint - albedo) * cover, shading + (lit - shading) * cover, ones[0])
+        return Layers(albedo, shading, ones[0]).under(Layers(paint, lit, cover))
 
     def _props(self, dice: Dice, size: int) -> Layers:
         """Things on a wall, a cloth or the ground, perhaps under a sky."""
@@ -166,14 +166,13 @@ class Mixture:
             things += props.scattered(dice, self._view(dice, size, "object"))
         if not things or dice.chance(0.2):
             things += [props.moulding(dice, albedo, heading) for _ in range(dice.count(1, 2))]
-        albedo, shading, weight = props.set_down(dice, Layers(albedo, shading, ones[0]), things, heading)
+        scene = props.set_down(dice, Layers(albedo, shading, ones[0]), things, heading)
         if dice.chance(0.2):
             y, x = np.ogrid[:size, :size]
             above = np.clip(size * dice.uniform(0, 0.4) + (x - size / 2) * dice.normal(0.5) - y, 0, 1, dtype="f4")
             above *= 1 - np.max([thing.weight for thing in things], axis=0)
-            sky = flats.sky(dice, size) * dice.log_uniform(0.3, 1)
-            albedo, shading = albedo + (sky - albedo) * above, shading + (1 - shading) * above
-        return Layers(albedo, shading, weight)
+            return scene.under(Layers(flats.sky(dice, size) * dice.log_uniform(0.3, 1), ones, above))
+        return scene
 
     def _shadow(self, dice: Dice, size: int, soft: bool) -> Array:
         if "object" in self.views and dice.chance(0.3):

@@ -1,5 +1,6 @@
 """Things set on a surface, each joined to the shadow that it casts there."""
 
+import functools
 import math
 from collections.abc import Sequence
 
@@ -77,7 +78,6 @@ def set_down(dice: Dice, surface: Layers, things: Sequence[Layers], heading: flo
         shading = shading * (1 - soften(covered, size * dice.log_uniform(0.005, 0.04)) * dice.uniform(0, 0.8))
         if dice.chance(0.5):
             shading = light.with_bounced_color(dice, albedo, shading)
-    for paint, lit, cover in things:
-        albedo, shading = albedo + (paint - albedo) * cover, shading + (lit - shading) * cover
+    albedo, shading, _ = functools.reduce(Layers.under, things, Layers(albedo, shading, weight))
     albedo = flats.mottled(dice, albedo, 0.1) if dice.chance(0.3) else albedo
     return Layers(painted(dice, albedo, dice.chance(0.15)), shading * light.smooth_light(dice, size), weight)
