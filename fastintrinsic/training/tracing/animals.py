@@ -14,7 +14,7 @@ def animal(dice: Dice, add: Geometry, scale: float) -> None:
     patch = coat if dice.chance(0.65) else add.surface("fur")
 
     def part(centre: ArrayLike, radii: ArrayLike, surface: int, size: int = 40) -> Array:
-        points = lump(dice, size) * radii + centre
+        points = lump(dice, size) * np.asarray(radii) + np.asarray(centre)
         add.sheet(points * scale, surface)
         return points.reshape(-1, 3)
 
@@ -38,5 +38,5 @@ def animal(dice: Dice, add: Geometry, scale: float) -> None:
         add.lathe(np.array([0, -0.95, -0.2]) * scale, np.full(2, scale), [-0.1 * scale, 0.1 * scale], dark)
     tuft = np.array([0.07, dice.uniform(0.1, 0.4), 0.07]) * dice.uniform(0.6, 1.4)
     for _ in range(dice.count(60, 300) * dice.chance(0.5)):
-        spot = dice.choice(body if dice.chance(0.7) else head[head[:, 2] < 0.35])
+        spot = dice.rng.choice(body if dice.chance(0.7) else head[head[:, 2] < 0.35])
         part(spot, tuft, coat, 7)

@@ -77,7 +77,8 @@ def _hung_wall(dice: Dice, meshes: list[Mesh]) -> Scene:
     add.box((-70, -2, -70), (70, -1.5, 70), add.surface("ground"))
     add.box((-5, -1.5, -0.2), (end, top, -0.008), wall)
     board, upright = dice.uniform(0.1, 0.35), dice.chance(0.5)
-    for at in np.arange(*((-5, end - board) if upright else (-1.5, top - board)), board) if dice.chance(0.45) else ():
+    first, last = (-5, end) if upright else (-1.5, top)
+    for at in np.arange(first, last - board, board) if dice.chance(0.45) else ():
         low, high = ((at, -1.5), (at + board - 0.008, top)) if upright else ((-5, at), (end, at + board - 0.008))
         add.box((*low, -0.01), (*high, dice.uniform(-0.003, 0.003)), wall)
     for y in [0, *dice.rng.uniform(-0.9, min(top, 0.8), dice.choice([0, 0, 1, 2]))]:
