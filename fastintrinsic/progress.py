@@ -2,9 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
 def can_show(wanted: bool) -> bool:
@@ -12,7 +9,7 @@ def can_show(wanted: bool) -> bool:
     return wanted and sys.stderr is not None
 
 
-def progress_bar(items: Iterable[Item], label: str, shown: bool, total: int | None = None) -> Iterable[Item]:
+def progress_bar[Item](items: Iterable[Item], label: str, shown: bool, total: int | None = None) -> Iterable[Item]:
     if not can_show(shown):
         return items
     from tqdm import tqdm

@@ -31,7 +31,7 @@ def release(tmp_path_factory):
     tree = tmp_path_factory.mktemp("release")
     try:
         unpack_release(tree)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip(f"git cannot find commit {RELEASE}; use a clone with the whole history")
     first_run = seconds(partial(command, "decompose", inputs.jpeg(tree, "256x256"), "-o", tree / "out", tree=tree))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

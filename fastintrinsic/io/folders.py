@@ -1,6 +1,5 @@
 """Finding the pictures in a folder."""
 
-import os
 import re
 import stat
 from collections import deque
@@ -33,7 +32,7 @@ def search(folder: Path, *, recursive: bool) -> dict[Path, OSError | None]:
     waiting, seen = deque([folder]), set()
     while waiting:
         current = waiting.popleft()
-        if (place := real_path(current)) in seen:
+        if (place := current.resolve()) in seen:
             continue
         seen.add(place)
         try:
@@ -48,7 +47,7 @@ def search(folder: Path, *, recursive: bool) -> dict[Path, OSError | None]:
                         found[path] = None
                 elif recursive and not path.is_symlink():
                     waiting.appendleft(path)  # before any link, so that a folder goes by its own name
-                elif recursive and real_path(path) not in (*place.parents, *real_path(folder).parents):
+                elif recursive and path.resolve() not in (*place.parents, *folder.resolve().parents):
                     waiting.append(path)
             except OSError as error:
                 found[path] = error
@@ -59,11 +58,6 @@ def check_regular(path: Path) -> None:
     """Refuse a pipe or a device, which could block a reader for ever."""
     if not stat.S_ISREG(path.stat().st_mode):
         raise OSError(f"{path}: not a regular file")
-
-
-def real_path(path: Path) -> Path:
-    """Like `Path.resolve`, which raises on a loop of links before Python 3.13."""
-    return Path(os.path.realpath(path))
 
 
 def _natural_order(path: Path) -> tuple[str, Path]:

@@ -28,7 +28,7 @@ def read_cover(path: PathLike) -> Array:
     """The same mask from 0 to 1, with its soft edges."""
     stored = read_codes(path)
     tone = unit_range(stored.codes).mean(axis=2)
-    alpha = np.float32(1) if stored.alpha is None else unit_range(stored.alpha)
+    alpha: Array = np.ones((), np.float32) if stored.alpha is None else unit_range(stored.alpha)
     if np.all(alpha >= 0.5):
         darkest, lightest = tone.min(), tone.max()
         cover = (tone - darkest) / (lightest - darkest) if lightest - darkest > 0.1 * lightest else tone > 0

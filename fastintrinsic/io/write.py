@@ -112,7 +112,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
     """What we noted in a file, or None if the file is not one of ours."""
     try:
         return (psd_header(path) if path.suffix == ".psd" else open_picture(path).header).tags.record
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return None
 
 

@@ -96,7 +96,7 @@ def _guide(light: Array, small: WorkingImage, picture: WorkingImage, threads: in
 def _sharpened(log_shading: Array, small: WorkingImage, picture: WorkingImage, threads: int) -> Array:
     """The network's log shading at the picture's size. Rounding to its stride can make its sides the longer ones."""
     coarse = np.concatenate([log_shading, small.brightness[None]])
-    shape = tuple(map(min, small.brightness.shape, picture.brightness.shape))
+    shape = tuple(map(min, small.brightness.shape, picture.brightness.shape, strict=True))
     if shape != coarse.shape[1:]:
         coarse = shrink_planes(coarse, shape, threads)
     return all_of(Enlarged(coarse[:1], coarse[1], picture.brightness[..., None], 1, False), threads)[0]

@@ -59,7 +59,7 @@ class Hints:
                     f"{name} has shape {labels.shape} but the image is {shape}; paint on a copy of the same size"
                 )
 
-    def cropped(self, box: Box) -> "Hints":
+    def cropped(self, box: Box) -> Hints:
         if box == WHOLE:  # which saves a copy of the labels
             return self
         return Hints(*(None if labels is None else labels[box] for labels in (self.same_material, self.same_light)))

@@ -75,7 +75,7 @@ class Decomposition:
 
     def calibrate(
         self, region: Region, reflectance: ArrayLike = GRAY_CARD, *, threads: int | None = None
-    ) -> "Decomposition":
+    ) -> Decomposition:
         """A new result in which the patch `region`, an array or a mask file, has this linear `reflectance`.
 
         That is a grey level or (r, g, b). One gain for each channel moves between the layers, which still multiply

@@ -23,7 +23,7 @@ def _ellipses(rng: Generator, count: int) -> list[tuple[Array, float]]:
         (centre_y, centre_x), radii, turn = rng.uniform(0, SIZE, 2), rng.uniform(5, 24, 2), rng.uniform(0, np.pi)
         u = (x - centre_x) * np.cos(turn) + (y - centre_y) * np.sin(turn)
         v = (y - centre_y) * np.cos(turn) - (x - centre_x) * np.sin(turn)
-        shapes.append((1 - (u / radii[0]) ** 2 - (v / radii[1]) ** 2, radii.min()))
+        shapes.append((1 - (u / radii[0]) ** 2 - (v / radii[1]) ** 2, float(radii.min())))
     return shapes
 
 

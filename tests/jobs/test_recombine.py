@@ -47,7 +47,7 @@ def test_float_arrays_are_multiplied_and_left_alone(rng, channels, gain):
     paint, light = (layer.copy() for layer in layers)
     image = fi.recombine(*layers, gain=gain, threads=2)
     assert np.array_equal(image, paint * np.atleast_3d(light) * (gain or 1))
-    assert all(map(np.array_equal, layers, (paint, light)))
+    assert all(map(np.array_equal, layers, (paint, light), strict=True))
 
 
 @pytest.mark.parametrize("edited", [0, 1])

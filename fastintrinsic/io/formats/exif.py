@@ -41,7 +41,7 @@ def record_text(record: dict[str, Any] | None) -> str:
 def parse_record(text: Any) -> dict[str, Any] | None:
     try:
         return dict(json.loads(text)[_RECORD_KEY])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return None
 
 

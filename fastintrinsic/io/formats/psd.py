@@ -29,7 +29,7 @@ def blend_layers(reflectance: Array, shading: Array, dtype: type, threads: int) 
     paint = np.maximum(encode_srgb(reflectance, 1, dtype, threads), photograph > 0)
     light = encode_srgb(shading, 1, np.float32, threads)  # which stays under black paint
     np.divide(photograph, paint, out=light, where=paint > 0)
-    multiply = np.rint(np.minimum(light, 1) * white).astype(dtype)
+    multiply: Array = np.rint(np.minimum(light, 1) * white).astype(dtype)
     dodge: Array = np.rint((1 - 1 / np.maximum(light, 1)) * white).astype(dtype)
     return photograph, paint, multiply, dodge
 

@@ -27,7 +27,7 @@ class TimedFrame(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Clip:
     stem: str
-    frames: Callable[[], Generator[TimedFrame, None, None]]
+    frames: Callable[[], Generator[TimedFrame]]
     count: int  # an estimate, for a video file
     format: str  # the output format that suits it
     hdr: bool
@@ -52,7 +52,4 @@ def import_av() -> Any:
 
 
 def open_movie_file(path: Path) -> Any:
-    """For reading. PyAV 18, the last for Python 3.11, must be told to put up with tags that are not UTF-8."""
-    av = import_av()
-    lenient = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-    return av.open(f"file:{path.absolute()}", **lenient)
+    return import_av().open(f"file:{path.absolute()}")

@@ -45,7 +45,7 @@ def retimed(clip: Clip, fps: float) -> Clip:
     television = fps % 1 and fps > 1 and abs(fps * 1.001 - round(fps * 1.001)) < 0.006
     rate = Fraction(round(fps * 1.001) * 1000, 1001) if television else Fraction(fps).limit_denominator(1000)
 
-    def frames() -> Generator[TimedFrame, None, None]:
+    def frames() -> Generator[TimedFrame]:
         with closing(clip.frames()) as original:
             yield from (frame._replace(start=index, duration=1) for index, frame in enumerate(original))
 
@@ -60,7 +60,7 @@ def _open_folder(folder: Path) -> Clip:
     first = read_codes(files[0])
     tags, depth = first.header.tags, 8 if first.codes.itemsize == 1 else 10
 
-    def frames() -> Generator[TimedFrame, None, None]:
+    def frames() -> Generator[TimedFrame]:
         return (TimedFrame(file, file.stem, index, 1) for index, file in enumerate(files))
 
     return Clip(folder.resolve().name, frames, len(files), tags.format, tags.floats, tags.record, depth=depth)
@@ -103,7 +103,7 @@ def _open_movie(path: Path, threads: int) -> Clip:
         )
 
 
-def _read_ahead(frames: Generator[TimedFrame, None, None]) -> Generator[TimedFrame, None, None]:
+def _read_ahead(frames: Generator[TimedFrame]) -> Generator[TimedFrame]:
     """Decode the next frame while the caller works on this one."""
     with closing(frames), ThreadPoolExecutor(1) as pool:
         advance = functools.partial(pool.submit, next, frames, None)
@@ -113,7 +113,7 @@ def _read_ahead(frames: Generator[TimedFrame, None, None]) -> Generator[TimedFra
             yield frame
 
 
-def _decode(path: Path, rate: Fraction, threads: int) -> Generator[TimedFrame, None, None]:
+def _decode(path: Path, rate: Fraction, threads: int) -> Generator[TimedFrame]:
     with _video_stream(path) as stream:
         stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         scaler = import_av().video.reformatter.VideoReformatter()

@@ -48,6 +48,6 @@ def _holds(format: str, track: Any) -> bool:
         with av.open(io.BytesIO(), "w", format) as trial:
             trial.add_stream_from_template(track)
             trial.start_encoding()
-    except (ValueError, av.FFmpegError):
+    except ValueError, av.FFmpegError:
         return False
     return True

@@ -16,7 +16,7 @@ class Failure(NamedTuple):
     reason: str
 
 
-def dispatch(tasks: Sequence[Work], executor: Executor) -> Generator[tuple[int, Any], None, None]:
+def dispatch(tasks: Sequence[Work], executor: Executor) -> Generator[tuple[int, Any]]:
     """Each task's index, with its result or a `Failure`, as it finishes.
 
     When a worker dies or memory runs out, any of the tasks that were under way may be to blame. They are run

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fastintrinsic.checks import PathLike
-from fastintrinsic.io.folders import image_files, real_path
+from fastintrinsic.io.folders import image_files
 from fastintrinsic.jobs.batch.naming import Item, output_stem
 
 MASK_OPTIONS = "mask", "region", "card"
@@ -16,7 +16,7 @@ class MaskFolder:
     def __init__(self, path: PathLike, inputs: Iterable[Path]) -> None:
         self.path = Path(path)
         self.files = image_files(self.path, recursive=True, required=True)
-        if all(real_path(source).is_relative_to(real_path(self.path)) for source in inputs):
+        if all(source.resolve().is_relative_to(self.path.resolve()) for source in inputs):
             raise ValueError(f"{path} holds the pictures themselves; keep their masks in a folder of their own")
         self._by_stem = {file.relative_to(self.path).with_suffix(""): file.absolute() for file in self.files}
 

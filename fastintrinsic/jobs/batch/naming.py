@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fastintrinsic.checks import PathLike
-from fastintrinsic.io.folders import SUFFIX, real_path, search
+from fastintrinsic.io.folders import SUFFIX, search
 from fastintrinsic.io.write import read_record
 
 _OUTPUT = re.compile(r".*_(reflectance|shading|layers|delit|preview)(\.\d+)?", re.DOTALL)
@@ -40,8 +40,8 @@ def identity(path: Path) -> Hashable:
     try:
         status = path.stat()
     except OSError:
-        return real_path(path)
-    return (status.st_dev, status.st_ino) if status.st_ino else real_path(path)
+        return path.resolve()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
 
 
 def plan(inputs: PathLike | Iterable[PathLike], companions: Iterable[Path] = ()) -> list[Item]:
@@ -57,13 +57,13 @@ def plan(inputs: PathLike | Iterable[PathLike], companions: Iterable[Path] = ())
         # A folder's contents go straight into the output folder only if it is the one input.
         items = _folder(path, skipped, len(paths) > 1) if os.path.isdir(path) else [Item(path, Path(path.name))]  # noqa: PTH112
         for item in items:
-            found.setdefault(real_path(item.source.parent) / item.source.name, item)
+            found.setdefault(item.source.parent.resolve() / item.source.name, item)
     named = _distinct({place: item for place, item in found.items() if not item.problem})
     return [item._replace(stem=named.get(place, item.stem)) for place, item in found.items()]
 
 
 def _folder(folder: Path, skipped: set[Hashable], keeps_name: bool) -> list[Item]:
-    top = Path(real_path(folder).name if keeps_name else "")
+    top = Path(folder.resolve().name if keeps_name else "")
     return [
         Item(path, top / path.relative_to(folder), str(error) if error else None)
         for path, error in search(folder, recursive=True).items()

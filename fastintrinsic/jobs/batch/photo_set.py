@@ -20,7 +20,8 @@ def shared_gains(surveys: dict[int, Survey], scaled_to_white: bool) -> dict[int,
     if known := [light for key, light in lights.items() if surveys[key].carded]:
         gains = {key: light / np.median(known, axis=0) for key, light in lights.items()}
     else:
-        common = (np.max if scaled_to_white else np.median)([light.mean() for light in lights.values()])
+        strengths = [light.mean() for light in lights.values()]
+        common = max(strengths) if scaled_to_white else np.median(strengths)
         gains = {key: np.full(3, light.mean() / common) for key, light in lights.items()}
     return {key: gain.astype(np.float32).reshape(3, 1, 1) for key, gain in gains.items()}
 

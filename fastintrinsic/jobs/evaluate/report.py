@@ -71,7 +71,9 @@ class Report:
             lines.append([row["image"], row["method"], *scores, settings])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         notes = (f"skipped: {name}: {reason}" for name, reason in self.skipped.items())
-        return "\n".join([self.protocol, *notes, *("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)])
+        return "\n".join(
+            [self.protocol, *notes, *("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)]
+        )
 
     def contact_sheet(self) -> Array:
         """A row for each image: the input, the truth, then each method's reflectance and shading."""

@@ -7,15 +7,13 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from typing import Any, Generic
-
-from fastintrinsic.kernels.runtime.threads import Outcome
+from typing import Any
 
 _busy_locks: weakref.WeakSet[Any] = weakref.WeakSet()  # each stream's thread holds one during a job
 _forking = threading.local()
 
 
-class Once(Generic[Outcome]):
+class Once[Outcome]:
     """A call that is made by the first thread to come to it."""
 
     def __init__(self, function: Callable[[], Outcome]) -> None:
@@ -40,7 +38,7 @@ class Once(Generic[Outcome]):
         return self._future.result()
 
 
-def run_ahead(jobs: Iterator[Callable[[], Outcome]], ahead: int) -> Generator[Outcome, None, None]:
+def run_ahead[Outcome](jobs: Iterator[Callable[[], Outcome]], ahead: int) -> Generator[Outcome]:
     """Each job's result, in order. Two of them may run at once, because the caller takes one rather than wait."""
     pending: deque[Once[Outcome]] = deque()
     pool, busy = ThreadPoolExecutor(1), threading.RLock()

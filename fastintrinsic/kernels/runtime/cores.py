@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 def allowed_cores() -> int:
     """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def default_threads() -> int:

@@ -9,13 +9,11 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from fastintrinsic.checks import whole_number
 from fastintrinsic.kernels.runtime.cores import allowed_cores, default_threads
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 BAND_PIXELS = 1 << 15  # enough work to hide a call from Python
 MAX_BANDS = 64
 
@@ -53,7 +51,9 @@ def run_together(work: Callable[[int], Any], threads: int, abandon: Callable[[],
             started.result()
 
 
-def map_threads(function: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> list[Outcome]:
+def map_threads[Item, Outcome](
+    function: Callable[[Item], Outcome], items: Sequence[Item], threads: int
+) -> list[Outcome]:
     """`[function(item) for item in items]`, shared among threads.
 
     Each thread starts on a range of its own, so that neighbouring rows stay in one core's cache from

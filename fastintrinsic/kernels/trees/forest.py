@@ -43,7 +43,7 @@ class Forest:
         thresholds = np.repeat(self.thresholds[:, :, None], BYTE_LANES, axis=2)
         return np.concatenate([thresholds, np.tile(self.leaves.reshape(-1, 4, 16), 2)], axis=1, dtype=np.int8)
 
-    def plus(self, tree: Tree) -> "Forest":
+    def plus(self, tree: Tree) -> Forest:
         parts = self.features, self.thresholds, self.leaves
         return Forest(*(np.concatenate([old, [new]]) for old, new in zip(parts, tree, strict=True)))
 

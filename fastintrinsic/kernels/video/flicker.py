@@ -26,7 +26,7 @@ def noise_shifter(
     `average` is the running mean of sqrt(scale * channel sum), in which a sensor's noise is about even. It keeps the
     share `keep` of itself where the frame is within `limit` of it and `still`, which may be smaller, is true.
     """
-    cells = map(cells_under, average.shape, still.shape)
+    cells = map(cells_under, average.shape, still.shape, strict=True)
     return functools.partial(_shift_noise, pixels, scale, mask_bytes(still), *cells, keep, limit, average)
 
 

@@ -34,7 +34,7 @@ class Shots:
         self._current: Shot | None = None
         self._before_flash: Shot | None = None
 
-    def take(self, frame: FullImage, picture: WorkingImage, log_shading: Array, threads: int) -> "Shot":
+    def take(self, frame: FullImage, picture: WorkingImage, log_shading: Array, threads: int) -> Shot:
         current, earlier = self._current, self._before_flash
         if current is not None and current.is_gap(frame):
             return Shot(frame, picture, log_shading, current.whiteness)
@@ -143,7 +143,7 @@ class Shot:
 
     def calming(self, frame: FullImage) -> Callable[..., None]:
         """The step that adds the frame's brightness noise, where it is still, to its full-size log shading."""
-        rows, columns = map(cells_under, frame.shape, self._still.shape)
+        rows, columns = map(cells_under, frame.shape, self._still.shape, strict=True)
         y, x = np.divmod(frame.samples, frame.shape[1])
         known, scale = self._still[rows[y], columns[x]], 1 / (3 * self._exposure)
         tones = np.sqrt(frame.sampled[known].mean(axis=1) * (3 * scale))

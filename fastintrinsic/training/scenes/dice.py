@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -10,7 +9,6 @@ from PIL import Image
 from fastintrinsic.checks import Array
 from fastintrinsic.kernels.imaging.pyramid import blur
 
-Item = TypeVar("Item")
 WARM = np.array([1, 0.1, -1.2], np.float32)  # from daylight towards a lamp, in log colour
 USUAL_SIZE = 256  # lengths in pixels are meant for a picture of this size
 
@@ -37,7 +35,7 @@ class Dice:
     def angle(self) -> float:
         return self.uniform(0, 2 * math.pi)
 
-    def choice(self, items: Sequence[Item]) -> Item:
+    def choice[Item](self, items: Sequence[Item]) -> Item:
         return items[self.count(0, len(items) - 1)]
 
     def pick(self, **weights: float) -> str:

@@ -19,7 +19,7 @@ class Layers(NamedTuple):
     shading: Array
     weight: Array  # from 0 to 1: how well a pixel's truth is known. Pixels of weight 0 are masked out
 
-    def under(self, front: "Layers") -> "Layers":
+    def under(self, front: Layers) -> Layers:
         """With `front` laid over it, whose weight is the share of each pixel that it covers."""
         albedo, shading = (back + (near - back) * front.weight for back, near in zip(self[:2], front[:2], strict=True))
         return Layers(albedo, shading, self.weight)

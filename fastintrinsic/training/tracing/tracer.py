@@ -56,11 +56,8 @@ class Tracer:
 
     def load(self, geometry: Geometry) -> None:
         corners = np.concatenate(geometry.corners)
-        mesh = mi.Mesh("scene", 3 * len(corners), len(corners))
-        buffers = mi.traverse(mesh)
-        buffers["vertex_positions"] = mi.Float(corners[..., :3].ravel())
-        buffers["faces"] = dr.arange(mi.UInt32, 3 * len(corners))
-        buffers.update()
+        faces = mi.TensorXu(dr.arange(mi.UInt32, 3 * len(corners)), (len(corners), 3))
+        mesh = mi.Mesh("scene", faces, mi.TensorXf(corners[..., :3].reshape(-1, 3)), face_normals=True)
         self._scene = mi.load_dict({"type": "scene", "mesh": mesh})
         self._corners = mi.Float(corners.ravel())
         self._surfaces = mi.UInt32(np.concatenate(geometry.parts).astype(np.uint32))
@@ -216,7 +213,7 @@ class Tracer:
         active = active & (strength * color.y > 0)
         ray = mi.Ray3f(hit.point, towards)
         ray.maxt = dr.maximum(distance - clearance, 0)
-        return dr.select(active & ~self._scene.ray_test(ray, False, active), color * strength, 0), towards
+        return dr.select(active & ~self._scene.ray_test(ray, active), color * strength, 0), towards
 
     def _any_light(self, hit: _Hit) -> Any:
         """The irradiance from all lights, estimated from one of them."""

@@ -26,7 +26,7 @@ def test_a_container_s_quota_is_read(tmp_path, groups, files, quota):
 
 @pytest.mark.parametrize(("quota", "variable", "count"), [(None, "", 16), (4, "8", 4), (4, "3", 3), (None, "x", 16)])
 def test_the_default_threads_are_the_fewest_that_the_host_allows(monkeypatch, quota, variable, count):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 16)
     monkeypatch.setattr(cores, "cpu_quota", lambda: quota)
     monkeypatch.setenv("NUMBA_NUM_THREADS", variable)
     assert (threads.thread_count(None), threads.thread_count(6)) == (count, 6)
