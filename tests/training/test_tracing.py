@@ -76,3 +76,22 @@ def test_scenes_are_finite_even_if_the_only_mesh_is_flat(tmp_path):
             scene = build(Dice(seed), meshes)
             assert all(np.isfinite(corners).all() for corners in scene.geometry.corners)
             assert np.isfinite(scene.shoot()[:2]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_animal_s_eyes_and_nose_show_from_the_front(seed):
+    from fastintrinsic.training.tracing import dressing
+    from fastintrinsic.training.tracing.animals import animal
+    from fastintrinsic.training.tracing.geometry import Geometry, Shot
+    from fastintrinsic.training.tracing.tracer import Tracer
+
+    scene, tracer = Geometry(1), Tracer(dressing.Atlas(Materials.load(None), []))
+    animal(Dice(seed), scene, 1)
+    rows = np.zeros((len(scene.surfaces), dressing.COLUMNS), np.float32)
+    rows[:, dressing.MAP] = -1
+    rows[:, dressing.COLOR :] = [[0.02 if surface.role == "eye" else 0.8] for surface in scene.surfaces]
+    tracer.load(scene)
+    albedos, _, cover = tracer.trace(Shot((0, 0, 9), (0, 0, 0), 14, [], sky=(1, 1, 1)), (rows, rows), 0)
+    dark = (albedos[0, 0] < 0.1) & (cover == 1)
+    left_eye, right_eye, nose = dark[60:120, :120], dark[60:120, 136:], dark[135:190, 108:148]
+    assert min(left_eye.sum(), right_eye.sum(), nose.sum()) > 100
