@@ -26,7 +26,7 @@ def test_many_threads_at_once(method):
 
 
 @posix
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", ["fork", "spawn", "forkserver"])
 def test_children_of_a_parent_that_used_it(start):
     script = f"""
 import multiprocessing, numpy as np, fastintrinsic as fi

@@ -9,7 +9,7 @@ class Schedule(NamedTuple):
     sizes: tuple[tuple[float, int], ...]  # a picture size, until each share of the samples is done
     steady: float  # the share after which the rate falls
     settled: float  # the share after which batch normalisation is fixed, as it is in use
-    step: int = 32  # samples in a step
+    batch: int = 32  # samples in a step
     fresh: int = 10  # of those. Scenes are slow to make, so the others are recent ones with other colours
 
     def size_at(self, done: float) -> int:

@@ -7,6 +7,7 @@ import pytest
 
 import fastintrinsic as fi
 from fastintrinsic.training.scenes.camera import ImageWithTruth
+from fastintrinsic.training.scenes.dice import Dice
 from fastintrinsic.training.schedule import Schedule
 
 pytestmark = pytest.mark.usefixtures("train_extra")
@@ -103,10 +104,8 @@ def test_the_truth_outside_a_mask_does_not_count():
 
 
 def numbered(dice, size):
-    """Its truth is one number, which tells it from other samples. Half of them are grey."""
-    photo = noise(dice, size)
-    image = photo.image[[0, 0, 0]] if dice.chance(0.5) else photo.image
-    return photo._replace(image=image, shading=np.full_like(photo.shading, dice.uniform(0.1, 1)))
+    """Its truth is one number, which tells it from other samples."""
+    return noise(dice, size)._replace(shading=np.full((3, size, size), dice.uniform(0.1, 1), np.float32))
 
 
 def test_a_batch_holds_new_samples_and_recent_ones_of_its_size(monkeypatch):
@@ -117,7 +116,7 @@ def test_a_batch_holds_new_samples_and_recent_ones_of_its_size(monkeypatch):
     monkeypatch.setattr(samples, "FILLING_STEPS", 1)
     monkeypatch.setattr(samples, "KEPT_BYTES", 2 * samples.PLANES * 32**2 * 24)
     source = samples.Samples(numbered, fi.shipped_model("network").trees, 0)
-    schedule = Schedule(96, 1, ((0.9, 32), (1, 64)), 0.5, 1, step=6, fresh=2)
+    schedule = Schedule(96, 1, ((0.9, 32), (1, 64)), 0.5, 1, batch=6, fresh=2)
     batches = list(source.batches(schedule, 0, torch.device("cpu"), 1))
     assert [batch.shape for batch in batches] == [(6, 9, 32, 32)] * 15 + [(6, 9, 64, 64)]
     made = batches[0][:, 5, 0, 0].tolist()
@@ -126,8 +125,21 @@ def test_a_batch_holds_new_samples_and_recent_ones_of_its_size(monkeypatch):
         assert not set(numbers[:2]) & set(made)
         made += numbers[:2]
         assert set(numbers[2:]) <= set(made[-24:])
-    gray = sum(torch.equal(sample[0], sample[2]) for batch in batches for sample in batch)
-    assert 20 < gray < 76
+
+
+def test_samples_are_mirrored_whole_and_only_coloured_pictures_change_their_white_balance():
+    import torch
+
+    from fastintrinsic.training.network.samples import _varied
+
+    before = torch.rand(4, 9, 8, 8, generator=torch.Generator().manual_seed(0)) + 0.1
+    before[2:, :3] = before[2:, :1]
+    after = _varied(Dice(0), before.clone())
+    after[::2] = after[::2].flip(3)
+    assert torch.equal(after[2:], before[2:])
+    assert torch.equal(after[:, 3:], before[:, 3:])
+    gains = after[:2, :3] / before[:2, :3]
+    assert gains.std((2, 3)).max() < 1e-6 < gains.std(1).min()
 
 
 def test_the_processes_that_feed_a_gpu_make_the_samples_that_threads_do():

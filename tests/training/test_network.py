@@ -13,7 +13,7 @@ from fastintrinsic.methods.network import network_input
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.training import default
 from fastintrinsic.training.scenes.camera import ImageWithTruth
-from fastintrinsic.training.schedule import Schedule
+from fastintrinsic.training.schedule import FROM_IMAGENET, Schedule
 from tests import scenes
 
 pytestmark = pytest.mark.usefixtures("train_extra")
@@ -35,6 +35,7 @@ def test_the_shipped_graph_is_what_this_code_exports_and_computes():
     np.testing.assert_allclose([model.run(inputs)[0], again.run(inputs)[0]], [expected] * 2, atol=2e-3)
     np.testing.assert_allclose(model.run(inputs), again.run(inputs), atol=2e-3)
     assert b"site-packages" not in model.graph
+    assert model.samples == FROM_IMAGENET.samples
 
 
 def test_the_network_s_solve_is_the_library_s(rng):

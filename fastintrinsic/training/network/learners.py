@@ -90,7 +90,7 @@ class _Recording:
         self._rate.fill_(rate)
         self._steps += 1
         if self._steps <= REHEARSALS:  # libraries choose and load their kernels, and Adam makes its state
-            with _forked([self._main]), torch.cuda.stream(self._main):
+            with _branching([self._main]), torch.cuda.stream(self._main):
                 self._learn()
             return self._error
         if self._steps == REHEARSALS + 1:  # the loader's own thread goes on calling CUDA meanwhile
@@ -105,7 +105,7 @@ class _Recording:
         self._error.copy_(error)
 
     def _side_by_side(self, work: Callable[[Any], None], items: Iterable[Any]) -> Iterator[None]:
-        with _forked(self._streams):
+        with _branching(self._streams):
             for place, item in enumerate(items):
                 with torch.cuda.stream(self._streams[place % len(self._streams)]):
                     work(item)
@@ -113,10 +113,12 @@ class _Recording:
 
 
 @contextmanager
-def _forked(streams: list[torch.cuda.Stream]) -> Iterator[None]:
+def _branching(streams: list[torch.cuda.Stream]) -> Iterator[None]:
     """The streams start after the current one's work so far, and it goes on after theirs."""
     for stream in streams:
         stream.wait_stream(torch.cuda.current_stream())
-    yield
-    for stream in streams:
-        torch.cuda.current_stream().wait_stream(stream)
+    try:
+        yield
+    finally:
+        for stream in streams:
+            torch.cuda.current_stream().wait_stream(stream)

@@ -56,7 +56,7 @@ def fit(
             for step, batch in enumerate(batches, 1):
                 done, warmth = seen / schedule.samples, min(1, step / min(WARM_UP, 1 + schedule.samples / 1000))
                 found = learn(batch, schedule.rate_at(done) * warmth, done < schedule.settled)
-                error.lerp_(found, 1 / min(step, ERROR_MEMORY))
+                error.lerp_(found.nan_to_num(), 1 / min(step, ERROR_MEMORY))
                 seen = min(seen + len(batch), schedule.samples)
                 if bar.update(seen - bar.n):  # only when it is drawn, since reading the error waits for the GPU
                     bar.set_postfix_str(f"error {float(error):.4f}")

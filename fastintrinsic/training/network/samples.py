@@ -21,7 +21,7 @@ from fastintrinsic.training.schedule import Schedule
 
 PLANES = 9  # of a sample: the network's input, true log shading, and weights
 FILLING_STEPS = 8  # at each size, these take new samples alone
-KEPT_BYTES = 1 << 30  # of the host's memory. On a GPU, a quarter of its own
+KEPT_BYTES = 1 << 30  # of the host's memory. On a GPU, a quarter of what is free there
 
 Maker = Callable[[Dice, int], ImageWithTruth]
 
@@ -50,13 +50,11 @@ class Samples:
 
     def batches(self, schedule: Schedule, seen: int, device: torch.device, threads: int) -> Generator[Tensor]:
         """One for each step that is left after `seen` samples."""
-        kept = None
-        new_samples = self._in_processes if device.type == "cuda" else self._in_threads
+        kept = _Kept(schedule, device)
+        new_samples = self._in_processes if device.type == "cuda" and sys.platform == "linux" else self._in_threads
         for step, new in enumerate(new_samples(_orders(schedule, seen), threads)):
-            if kept is None or kept.size != new.shape[2]:
-                kept = _Kept(new.shape[2], device)
             dice = Dice(self.seed, seen, step, 1)
-            yield _varied(dice, kept.fill_up(dice, new.to(device, non_blocking=True), schedule.step))
+            yield _varied(dice, kept.fill_up(dice, new.to(device, non_blocking=True), schedule.batch))
 
     def _in_threads(self, orders: Iterator[list[_Order]], threads: int) -> Iterator[Tensor]:
         """These take turns with the threads that learn."""
@@ -65,32 +63,35 @@ class Samples:
                 yield torch.from_numpy(np.stack(list(pool.map(self.__getitem__, step))))
 
     def _in_processes(self, orders: Iterator[list[_Order]], threads: int) -> Iterator[Tensor]:
-        """Threads would wait for the GIL, and a GPU for them. Forking spares a script the need to guard its code."""
-        context = "fork" if sys.platform == "linux" else "spawn"
+        """Threads would wait for the GIL, and a GPU for them. Forked processes share the user's pictures."""
         yield from DataLoader(
-            self, batch_sampler=orders, num_workers=threads, pin_memory=True, multiprocessing_context=context
+            self, batch_sampler=orders, num_workers=threads, pin_memory=True, multiprocessing_context="fork"
         )
 
 
 def _orders(schedule: Schedule, seen: int) -> Iterator[list[_Order]]:
     """The new samples of each step."""
-    starts = range(seen, schedule.samples, schedule.step)
+    starts = range(seen, schedule.samples, schedule.batch)
     for size, steps in itertools.groupby(starts, lambda start: schedule.size_at(start / schedule.samples)):
         for step, start in enumerate(steps):
-            count = schedule.step if step < FILLING_STEPS else schedule.fresh
+            count = schedule.batch if step < FILLING_STEPS else schedule.fresh
             yield [_Order(start, place, size) for place in range(count)]
 
 
 class _Kept:
     """A ring of the latest samples of one size."""
 
-    def __init__(self, size: int, device: torch.device) -> None:
-        room = torch.cuda.get_device_properties(device).total_memory // 4 if device.type == "cuda" else KEPT_BYTES
-        self.size, self._count = size, 0
-        self._ring = torch.empty(room // (2 * PLANES * size**2), PLANES, size, size, dtype=torch.half, device=device)
+    def __init__(self, schedule: Schedule, device: torch.device) -> None:
+        room = torch.cuda.mem_get_info()[0] // 4 if device.type == "cuda" else KEPT_BYTES
+        needed = (schedule.samples + schedule.batch) * PLANES * max(size for _, size in schedule.sizes) ** 2
+        self._memory = torch.empty(min(room // 2, needed), dtype=torch.half, device=device)
+        self._ring, self._count = self._memory, 0
 
     def fill_up(self, dice: Dice, new: Tensor, count: int) -> Tensor:
         """Keep the new samples, and add kept ones to them until they are `count`."""
+        if self._ring.shape[1:] != new.shape[1:]:
+            length = new[0].numel()
+            self._ring, self._count = self._memory[: len(self._memory) // length * length].view(-1, *new.shape[1:]), 0
         places = (self._count + np.arange(len(new))) % len(self._ring)
         self._count += len(new)
         places = np.append(places, dice.rng.integers(min(self._count, len(self._ring)), size=count - len(new)))

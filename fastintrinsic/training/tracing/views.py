@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import drjit as dr
 import numpy as np
 
 from fastintrinsic.checks import Array
@@ -48,6 +49,7 @@ def render_views(folder: Path, meshes: list[Mesh], materials: Materials, count: 
         first = dress(dice, scene.geometry, atlas)
         traced = tracer.trace(shot, (first, redress(dice, scene.geometry, atlas, first)), number)
         save_view(path, *_with_backdrop(dice, traced, shot, kind))
+    dr.flush_malloc_cache()  # training may need that memory on a GPU
 
 
 def _open_shot(scene: Scene, tracer: Tracer, kind: str) -> Shot:
