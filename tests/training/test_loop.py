@@ -24,8 +24,8 @@ def on_cpu(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
 
 
-def trained(make, samples, checkpoint, threads=1, sizes=((1, 32),), settled=1):
-    """The checkpoint that a run leaves."""
+def trained(make, samples, checkpoint, threads=1):
+    """The checkpoint that a run leaves. Batch statistics are learnt throughout."""
     import torch
 
     from fastintrinsic.training.network.export import from_graph
@@ -36,7 +36,7 @@ def trained(make, samples, checkpoint, threads=1, sizes=((1, 32),), settled=1):
         from_graph(model.graph),
         make,
         model.trees,
-        Schedule(samples, 1e-4, sizes, 0.5, settled),
+        Schedule(samples, 1e-4, ((1, 32),), 0.5, 1),
         checkpoint,
         0,
         False,
@@ -157,25 +157,12 @@ def test_the_processes_that_feed_a_gpu_make_the_samples_that_threads_do():
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
-def test_a_gpu_s_recorded_steps_learn_what_its_plain_ones_do_and_a_cpu_goes_on_from_them(tmp_path, monkeypatch):
+def test_a_run_that_a_gpu_began_goes_on_on_a_cpu(tmp_path, monkeypatch):
     import torch
-
-    from fastintrinsic.training.network import learners
-    from fastintrinsic.training.network.export import from_graph
 
     if not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
-    start = dict(from_graph(fi.shipped_model("network").graph).named_parameters())
-
-    def moved(name):
-        state = trained(noise, 32 * 18, tmp_path / name, 2, ((1 / 3, 32), (1, 64)), 2 / 3)
-        assert steps(state) == 18
-        return torch.cat([(state["network"][key] - weights.detach()).flatten() for key, weights in start.items()])
-
-    recorded = moved("recorded.pt")
-    monkeypatch.setattr(learners, "REHEARSALS", 100)
-    plain = moved("plain.pt")
-    assert (recorded - plain).norm() < 0.2 * plain.norm()  # a GPU's sums have no fixed order
-
+    state = trained(noise, 64, tmp_path / "network.pt", 2)
+    assert all(weights.isfinite().all() for weights in state["network"].values())
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
-    assert steps(trained(noise, 32 * 19, tmp_path / "recorded.pt")) == 19
+    assert steps(trained(noise, 96, tmp_path / "network.pt")) == 3

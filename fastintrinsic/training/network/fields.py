@@ -11,17 +11,6 @@ LARGEST_ODDS = 40  # so that the square of their sum, which the gradient needs, 
 BLOCK = 16
 
 
-@functools.cache
-def constant(values: tuple[object, ...], device: torch.device) -> Tensor:
-    """It is kept, because a recorded GPU step cannot copy from the host."""
-    return torch.tensor(values, dtype=torch.float32, device=device)
-
-
-def per_plane(field: Tensor, *values: float) -> Tensor:
-    """A value for each of the field's planes."""
-    return constant(values, field.device)[:, None, None]
-
-
 def change(field: Tensor, axis: int, lag: int = 1) -> Tensor:
     after, before = ends(field, axis, lag)
     return after - before

@@ -12,18 +12,7 @@ from torch.nn import functional
 from fastintrinsic.kernels.imaging.tint import COLOR_AXES
 from fastintrinsic.training.network.encoder import WIDTHS as ENCODED
 from fastintrinsic.training.network.encoder import Encoder
-from fastintrinsic.training.network.fields import (
-    change,
-    constant,
-    double,
-    ends,
-    gradients,
-    halve,
-    integrate,
-    per_plane,
-    shares_of,
-    total,
-)
+from fastintrinsic.training.network.fields import change, double, ends, gradients, halve, integrate, shares_of, total
 
 FLOOR = 7e-4
 WIDTHS = 16, 32, 56, 80, 128  # of the decoder, from a half of the picture's size down
@@ -40,11 +29,11 @@ class Prediction(NamedTuple):
 
 
 def on_color_axes(log_rgb: Tensor) -> Tensor:
-    return (constant(COLOR_AXES, log_rgb.device) @ log_rgb.flatten(2)).view_as(log_rgb)
+    return (log_rgb.new_tensor(COLOR_AXES) @ log_rgb.flatten(2)).view_as(log_rgb)
 
 
 def _scaled(field: Tensor, *factors: float) -> Tensor:
-    return field * per_plane(field, *factors)
+    return field * field.new_tensor(factors)[:, None, None]
 
 
 def _packed(field: Tensor) -> Tensor:
@@ -81,7 +70,8 @@ def _share_out(planes: Tensor, estimate: Tensor, outputs: Tensor, pull: float) -
 
     Each derivative of shading becomes a mixture of the estimate's, the trees', the picture's, and none at all.
     """
-    shares = shares_of(outputs[:, :3] * 2 + per_plane(outputs, 1.5, -0.5, -1.5), 3)
+    leaning = outputs.new_tensor([1.5, -0.5, -1.5])[:, None, None]
+    shares = shares_of(outputs[:, :3] * 2 + leaning, 3)
     gates = torch.cat([shares, torch.sigmoid(outputs[:, 3:4] * 2 - 3), outputs[:, 4:6] * 0.1], 1)
     level, color = estimate.split([1, 2], 1)
     options = torch.cat(

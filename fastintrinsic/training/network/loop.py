@@ -11,7 +11,7 @@ from fastintrinsic.io.atomic import replacing
 from fastintrinsic.models.boosted import BoostedModel
 from fastintrinsic.progress import can_show
 from fastintrinsic.training.network.layers import ShadingNetwork
-from fastintrinsic.training.network.learners import on_gpu, on_threads
+from fastintrinsic.training.network.learner import learning
 from fastintrinsic.training.network.optimiser import Optimiser
 from fastintrinsic.training.network.samples import Maker, Samples
 from fastintrinsic.training.schedule import Schedule
@@ -48,11 +48,10 @@ def fit(
 
     hidden = not can_show(progress)
     bar = tqdm(None, "network", schedule.samples, initial=seen, unit="samples", disable=hidden, mininterval=1)
-    learner = on_gpu(network, optimiser) if device.type == "cuda" else on_threads(network, optimiser, threads)
     batches = Samples(make, trees, seed).batches(schedule, seen, device, threads)
     error, saved = torch.zeros((), device=device), time.monotonic()
     try:
-        with bar, learner as learn, closing(batches):
+        with bar, learning(network, optimiser, threads) as learn, closing(batches):
             for step, batch in enumerate(batches, 1):
                 done, warmth = seen / schedule.samples, min(1, step / min(WARM_UP, 1 + schedule.samples / 1000))
                 found = learn(batch, schedule.rate_at(done) * warmth, done < schedule.settled)

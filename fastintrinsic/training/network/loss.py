@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fastintrinsic.training.network.fields import change, ends, gradients, halve, per_plane
+from fastintrinsic.training.network.fields import change, ends, gradients, halve
 from fastintrinsic.training.network.layers import FLOOR, ShadingNetwork, on_color_axes
 
 AXIS_WEIGHTS = 1.0, 1.4, 2.0  # brightness, warmth, green
@@ -66,7 +66,7 @@ def loss(network: ShadingNetwork, batch: Tensor) -> tuple[Tensor, Tensor]:
     pyramid = _known_pyramid(torch.cat([truth, logs - truth], 1), weight, 3)
     prediction = network(inputs, [planes[:, 3:6] for planes in pyramid])
 
-    axes = per_plane(batch, *AXIS_WEIGHTS)
+    axes = batch.new_tensor(AXIS_WEIGHTS)[:, None, None]
     half, weights = (prediction.estimates[0] - pyramid[0][:, :3]) * axes, [planes[:, 6:] for planes in pyramid]
     quarter = _known_pyramid(half, weights[0], 1)[0][:, :3]
     eighth = (prediction.estimates[2] - pyramid[2][:, :3]) * axes

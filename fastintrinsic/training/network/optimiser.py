@@ -38,10 +38,10 @@ class Optimiser:
             {"params": [p for k, p in enumerate(self.parameters) if k not in self._momenta and self._rates[k] == rate]}
             for rate in (ENCODER_RATE, 1)
         ]
-        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True, capturable=True)
+        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
 
-    def step(self, gradients: list[Tensor], rate: Tensor, run: Callable[..., Any]) -> None:
-        """`run` is a `map` that may share the work among threads or streams."""
+    def step(self, gradients: list[Tensor], rate: float, run: Callable[..., Any]) -> None:
+        """`run` is a `map` that may share the work among threads."""
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
             parameter.grad = gradient
         for group, share in zip(self._adam.param_groups, (ENCODER_RATE / 2, 1), strict=True):
@@ -54,7 +54,7 @@ class Optimiser:
             momentum.lerp_(gradients[place], 1 - MOMENTUM)
             step = _orthogonal(gradients[place].lerp(momentum, MOMENTUM).flatten(1))
             change = torch.add(parameter * DECAY, step.reshape(parameter.shape), alpha=0.25 * max(step.shape) ** 0.5)
-            parameter.addcmul_(change, rate, value=-self._rates[place])
+            parameter.sub_(change, alpha=rate * self._rates[place])
 
         list(run(update, self._momenta))
 
