@@ -20,6 +20,6 @@ class Schedule(NamedTuple):
 
 
 # Small pictures are several times cheaper, and teach most of what large ones do.
-FROM_IMAGENET = Schedule(948_400, 2e-3, ((0.18, 96), (0.55, 128), (0.86, 160), (0.975, 192), (1, 256)), 0.4, 0.99)
+FROM_IMAGENET = Schedule(1_102_400, 2e-3, ((0.18, 96), (0.55, 128), (0.86, 160), (0.975, 192), (1, 256)), 0.4, 0.99)
 CONTINUING = Schedule(200_000, 1e-3, ((0.7, 160), (1, 224)), 0.3, 0.95)
 FINE_TUNING = Schedule(1_600, 1e-4, ((1, 192),), 0.3, 0)
